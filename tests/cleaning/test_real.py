@@ -45,8 +45,6 @@ def test_the_o3b_burst_and_its_spikes_go(data_dir):
     assert len(gwsift.clean(result.cleaned).transients) == 0
 
 
-def test_virgos_scattered_light_goes(data_dir):
-    result = clean(data_dir, "V-*")["V1"]
-    assert max(subtracted(result), key=lambda row: row.snr_before).label == "Scattered_Light"
-    again = gwsift.clean(result.cleaned).findings.transients
-    assert not [row for row in again if row.f_low < 45 and row.snr_before > 7.5]
+def test_scattered_light_that_could_hide_a_merger_is_flagged(data_dir):
+    rows = clean(data_dir, "V-*")["V1"].findings.transients
+    assert max(rows, key=lambda row: row.snr_before).verdict == "flagged"

@@ -48,6 +48,7 @@ class Block:
     waveform_known: bool
     guards: Guards = field(default_factory=Guards)
     transients: list[Transient] = field(default_factory=list)
+    kept: list[tuple[Segment, float]] = field(default_factory=list)  # Signals, and their SNR.
 
     @property
     def t0(self) -> float:

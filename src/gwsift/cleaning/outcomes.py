@@ -57,7 +57,9 @@ def leave(
     own = outline.tiles if outline else tile
     block.guards.append(Guard(*extent_of(own), tile.snr[0]))
     if signal:
-        chirp_mass = signal.parameter("chirp_mass")
+        chirp_mass, waveform = signal.parameter("chirp_mass"), signal.waveform
+        seen = block.data.cut(waveform.offset, waveform.size).samples @ waveform.samples
+        block.kept.append((waveform, seen / np.linalg.norm(waveform.samples)))
         block.guards.append(Guard.of_merger(signal.time, signal.snr, chirp_mass))
     tiles = Tiles.joined([own, body]) if signal and signal.log_evidence > 0 else own
     label = signal.kind.capitalize() if signal else "Other"

@@ -10,6 +10,7 @@ from gwsift.cleaning.coincidence import merger_elsewhere, travel_time
 from gwsift.cleaning.find import FOUND, loudest_near
 from gwsift.cleaning.findings import Verdict
 from gwsift.cleaning.hidden import VISIBLE_UNDER
+from gwsift.cleaning.invariants import could_hide_a_merger
 from gwsift.cleaning.judge import SURE
 from gwsift.cleaning.outcomes import leave, may_be, nothing_at, remove
 from gwsift.cleaning.protect import Guard, Guards
@@ -56,6 +57,7 @@ def separate(
         # A named merger that hardly shows may be nearly all inside a glitch at its time.
         hidden |= bool(abs(both.outline.tiles.time[0] - time) < SLACK)
 
+    hidden |= could_hide_a_merger(block, both.outline, both.glitch)
     if glitch_named or (log_odds > SURE and not hidden):
         _take_apart(block, both, log_odds, named)
         _keep(block, time, both.match, named)

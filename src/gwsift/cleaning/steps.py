@@ -10,6 +10,7 @@ from gwsift.cleaning.coincidence import also_seen, merger_elsewhere
 from gwsift.cleaning.find import FOUND, LOOK, find, loudest_near
 from gwsift.cleaning.findings import Verdict
 from gwsift.cleaning.hidden import hidden_signal
+from gwsift.cleaning.invariants import could_hide_a_merger, restore_signals, too_much_work
 from gwsift.cleaning.judge import LAST_SECONDS, Judgement, judge
 from gwsift.cleaning.outcomes import leave, may_be, nothing_at, remove
 from gwsift.cleaning.protect import MERGER, Guard
@@ -42,6 +43,7 @@ def clean_block(block: Block, others: Sequence[Block], settings: Settings) -> No
         _named_glitch(block, time, others)
     for tile in find(block):
         _transient(block, tile, others, signals)
+    restore_signals(block)
 
 
 def _transient(block: Block, tile: Tiles, others: Sequence[Block], signals: np.ndarray) -> None:
@@ -54,6 +56,10 @@ def _transient(block: Block, tile: Tiles, others: Sequence[Block], signals: np.n
         _keep(block, tile, judgement)
         return
     outline = pursue_around(block.data, time, block.allows, outline)
+    if too_much_work(outline):
+        reason = "too much is going on to tell glitches from signals"
+        leave(block, tile, None, np.nan, reason, Verdict.FLAGGED, outline)
+        return
     seen = also_seen(block, outline, others)
     merger = merger_elsewhere(block, _with_slack(outline), others)
     if seen and (seen[1] > MOSTLY_SHARED * np.linalg.norm(outline.tiles.snr) or not merger):
@@ -90,7 +96,12 @@ def _glitch(
     """Subtract a glitch, sparing any signal that is ``hidden`` in its outline."""
     if hidden is None:
         fit = fit_glitch(block.data, outline, block.model.scales + block.added, block.allows)
-        remove(block, tile, outline, fit, log_odds, reason)
+        if could_hide_a_merger(block, outline, fit):
+            leave(
+                block, tile, None, log_odds, "a merger may be inside it", Verdict.FLAGGED, outline
+            )
+        else:
+            remove(block, tile, outline, fit, log_odds, reason)
     elif hidden.kind == "merger" and -SPAN[0] < tile.time[0] - hidden.time < SPAN[1]:
         separate(block, hidden.time, others, named=False, glitch_named=np.isnan(log_odds))
     else:

@@ -14,6 +14,7 @@ from gwsift.fitting.bank import Nuisance
 from gwsift.fitting.evidence import NARROW, Banks, Match
 from gwsift.fitting.glitch import GlitchFit, fit_glitch
 from gwsift.fitting.pursuit import (
+    MOST_TILES,
     TOUCH,
     TOUCHING,
     Allowed,
@@ -88,7 +89,7 @@ def fit_both(
             return allowed(tiles) & (tiles.snr > least)
 
         outline = pursue_around(rest, time, beside_signal).continuous(span)
-        if not len(outline):
+        if not 0 < len(outline) < MOST_TILES:
             return None
         glitch = fit_glitch(rest, outline, scales, beside_signal, DETAIL)
         nuisance = Nuisance(glitch.prior_rows(alone.segment))

@@ -23,6 +23,8 @@ TOUCH = 2.0
 ROUND_DEPTH = 0.4
 # Bounds the time that one transient can take, and still outlines a whistle of SNR 500.
 MAX_ROUNDS = 120
+# Tiles in an outline. The loudest real glitches need about 200; louder noise needs thousands.
+MOST_TILES = 300
 # Seconds of data to outline a transient in: the first that holds it, with a second to spare.
 DURATIONS = (2.0, 4.0, 8.0)
 # Seconds at each end of those data in which no tile is taken.
@@ -107,7 +109,7 @@ def pursue(segment: Segment, allowed: Allowed | None = None) -> Outline:
         usable[~usable] = (distances(tiles.take(~usable), taken) < TOUCH**2).any(axis=1)
         if not usable.any():
             break
-        chosen = peaks(tiles.take(usable))
+        chosen = peaks(tiles.take(usable), MOST_TILES - len(taken.snr))
         atoms = segment.spectra(chosen, slice(None)) * gain
         atoms /= np.linalg.norm(atoms, axis=1, keepdims=True)
         for atom in atoms:
@@ -116,7 +118,8 @@ def pursue(segment: Segment, allowed: Allowed | None = None) -> Outline:
         chosen = chosen._replace(snr=np.linalg.norm(atoms, axis=1).astype(float))
         taken = Tiles.joined([taken, chosen])
         parts.append(atoms)
-        if chosen.loudest() < TOUCHING / 2:  # What is left lies where the atoms cannot reach.
+        # What is left lies where the atoms cannot reach, or the work has reached its bound.
+        if chosen.loudest() < TOUCHING / 2 or len(taken.snr) >= MOST_TILES:
             break
     return Outline(segment, taken, np.vstack(parts))
 
@@ -133,10 +136,11 @@ def pursue_around(
     return outline
 
 
-def peaks(tiles: Tiles) -> Tiles:
+def peaks(tiles: Tiles, most: float = np.inf) -> Tiles:
     """The tiles that touch no louder one among those kept, loudest first."""
-    order, kept = np.argsort(-tiles.snr), []
-    while order.size:
+    order = np.argsort(-tiles.snr)
+    kept: list[int] = []
+    while order.size and len(kept) < most:
         kept.append(order[0])
         order = order[distances(tiles.take(order), tiles.take(order[:1]))[:, 0] >= TOUCH**2]
     return tiles.take(np.array(kept, int))
