@@ -9,6 +9,7 @@ from pathlib import Path
 from time import perf_counter
 
 import numpy as np
+from gwsift.jobs.classify import classify, learn_classes
 from markdown_tables import print_table
 from scenes import (
     LONG,
@@ -24,11 +25,10 @@ from scenes import (
 from threadpoolctl import threadpool_limits
 
 import gwsift
-from gwsift.cleaning.check import check
-from gwsift.cleaning.classify import classify, learn_classes
-from gwsift.fitting.segment import Segment
+from gwsift.jobs.check import check
 from gwsift.strain import simulate
 from gwsift.strain.gaps import ramp
+from gwsift.strain.segment import Segment
 from gwsift.strain.whiten import condition
 
 SCRIPTS = Path(__file__).parents[1] / "scripts"

@@ -11,7 +11,7 @@ from scipy import fft
 from threadpoolctl import threadpool_limits
 
 import gwsift
-from gwsift.recovery.matching import catalog_model
+from gwsift.jobs.match import catalog_model
 from gwsift.strain import simulate
 
 FIGURES = Path(__file__).parents[1] / "docs/benchmarks"

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from functools import cache
 
 import numpy as np
+from gwsift.recovery.family import Family
 from markdown_tables import print_table
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -14,9 +15,8 @@ from recovery_scenes import Sources
 from scenes import LONG, RATE, SHORT, Scenes
 
 import gwsift
-from gwsift.fitting.segment import Segment
-from gwsift.recovery.family import Family
 from gwsift.strain import simulate
+from gwsift.strain.segment import Segment
 from gwsift.strain.series import Strain
 from gwsift.strain.whiten import Whitener
 

@@ -13,7 +13,7 @@ import numpy as np
 from scipy import fft
 
 import gwsift
-from gwsift.cleaning.api import clean_with
+from gwsift.jobs.clean import clean_with
 from gwsift.strain import simulate
 from gwsift.strain.band import band_window
 from gwsift.strain.gaps import ramp

@@ -13,9 +13,9 @@ import numpy as np
 from gwpy.timeseries import TimeSeries
 
 import gwsift
-from gwsift.cleaning.api import clean_with
-from gwsift.cleaning.settings import Settings
 from gwsift.io.tables import read_table
+from gwsift.jobs.clean import clean_with
+from gwsift.jobs.settings import Settings
 from gwsift.sparse import subtract_repeatedly
 from gwsift.strain import simulate
 from gwsift.strain.gaps import faded

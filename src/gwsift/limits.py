@@ -6,6 +6,8 @@ MIN_SAMPLE_RATE = 512
 MAX_SAMPLE_RATE = 65536
 # Seconds of unbroken strain needed to estimate the noise from the data themselves.
 MIN_DURATION = 8.0
+# Seconds of strain that can be cleaned when the noise's spectrum is given.
+MIN_DURATION_WITH_ASD = 2.0
 # Characters in one text table, unpacked. GWOSC's 4096 s at 16384 Hz take 1.6e9.
 MAX_TABLE_CHARACTERS = 2**33
 # Values in a table that is read whole. A long simulation's mode has about a million.
@@ -35,6 +37,8 @@ MAX_ATOM_LENGTH = 2**22
 # atoms of 1024 samples.
 MAX_TRAINED_ATOMS = 4096
 MAX_TRAINED_LENGTH = 4096
+# Seconds that the atoms of a learned group last. Longer glitches are tracks.
+MAX_GROUP_DURATION = 4.0
 # Dictionaries tried in one training run. The published sweeps try a few dozen.
 MAX_SWEEP = 1000
 # Samples in all the aligned waveforms of a signal model or of a catalog to match: 4000 of 1 s at

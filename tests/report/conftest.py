@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pytest
 
-from gwsift.cleaning.findings import Findings, Patch, Stretch, Transient, Verdict
+from gwsift.jobs.findings import Findings, Patch, Stretch, Transient, Verdict
 from gwsift.strain import simulate
 from gwsift.strain.series import Strain
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import signal
 
-from gwsift.cleaning.findings import Verdict
+from gwsift.jobs.findings import Verdict
 from gwsift.report.comparison import compare, compare_spectra
 from gwsift.strain.resample import resample
 

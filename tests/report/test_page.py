@@ -9,7 +9,7 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 import gwsift
-from gwsift.cleaning.findings import Findings, Verdict
+from gwsift.jobs.findings import Findings, Verdict
 from gwsift.report.page import write_report
 from gwsift.report.summary import MAX_PICTURES
 

@@ -4,7 +4,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gwsift.cleaning.findings import Findings, Stretch, Verdict
+from gwsift.jobs.findings import Findings, Stretch, Verdict
 from gwsift.report.summary import MAX_PICTURES, summarise, worth_a_picture
 
 

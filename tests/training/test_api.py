@@ -6,8 +6,8 @@ from scipy.signal import correlate
 
 import gwsift
 from gwsift import GwsiftError
-from gwsift.cleaning.api import clean_with
-from gwsift.cleaning.settings import Settings
+from gwsift.jobs.clean import clean_with
+from gwsift.jobs.settings import Settings
 from gwsift.sparse import mismatch
 from gwsift.strain import simulate
 from gwsift.strain.series import Strain

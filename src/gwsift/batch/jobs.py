@@ -11,12 +11,14 @@ from threadpoolctl import threadpool_limits
 from gwsift.batch.products import Products
 from gwsift.batch.record import as_json, describe_job, write_record
 from gwsift.batch.segments import REACH, settings_for
-from gwsift.cleaning.blocks import PADDING, plan, require_searched, sift
-from gwsift.cleaning.findings import Findings, Patch
-from gwsift.cleaning.settings import Settings
 from gwsift.errors import GwsiftError, describe
+from gwsift.inference.block import PADDING
 from gwsift.io.piece import Piece, UnreadableError
 from gwsift.io.recording import Recording, join
+from gwsift.jobs.blocks import plan, require_searched
+from gwsift.jobs.findings import Findings, Patch
+from gwsift.jobs.settings import Settings
+from gwsift.jobs.sift import sift
 from gwsift.strain.series import end_time
 
 # Seconds by which a patch may extend beyond its block: the padding, and that of the FFT.

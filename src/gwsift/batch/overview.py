@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 from gwsift.batch.products import Products
 from gwsift.batch.record import SavedFindings
-from gwsift.cleaning.findings import COLUMNS, Transient
 from gwsift.errors import GwsiftError
 from gwsift.io.output import write_csv
 from gwsift.io.piece import Piece
 from gwsift.io.recording import Recording, join
+from gwsift.jobs.findings import COLUMNS, Transient
 
 TABLE = "transients.csv"
 

@@ -9,13 +9,13 @@ from typing import NamedTuple
 import numpy as np
 
 from gwsift import __version__
-from gwsift.cleaning.findings import Findings
 from gwsift.io import gwf
 from gwsift.io.formats import FORMATS, reader_of
 from gwsift.io.masks import Mask
 from gwsift.io.names import file_name
 from gwsift.io.output import write_csv
 from gwsift.io.piece import Extras, File, Piece, Timing, reading
+from gwsift.jobs.findings import Findings
 from gwsift.strain.series import end_time
 
 # What follows the input's name in the names of a frame's other two channels.

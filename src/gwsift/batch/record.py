@@ -16,11 +16,11 @@ import numpy as np
 
 from gwsift import __version__
 from gwsift.batch.products import Products
-from gwsift.cleaning.blocks import Span
-from gwsift.cleaning.findings import COLUMNS, Findings, Patch, Stretch, Transient, Verdict
 from gwsift.io.piece import File, Piece
 from gwsift.io.recording import Recording
 from gwsift.io.spectra import read_spectrum
+from gwsift.jobs.findings import COLUMNS, Findings, Patch, Stretch, Transient, Verdict
+from gwsift.strain.segment import Span
 from gwsift.strain.series import end_time
 from gwsift.strain.spectrum import Spectrum
 

@@ -13,14 +13,14 @@ from gwsift.batch.products import CLEAN_ENDING
 from gwsift.batch.record import is_finished
 from gwsift.batch.schedule import work_through
 from gwsift.batch.segments import check_named_times, split
-from gwsift.cleaning.findings import Transient
-from gwsift.cleaning.settings import Settings
 from gwsift.errors import GwsiftError
 from gwsift.io.formats import format_named
 from gwsift.io.output import check_writable, staged
 from gwsift.io.piece import Piece
 from gwsift.io.reading import Progress, Survey, no_progress
 from gwsift.io.recording import Recording
+from gwsift.jobs.findings import Transient
+from gwsift.jobs.settings import Settings
 from gwsift.report.summary import Summary, summarise
 
 
@@ -128,7 +128,7 @@ def _plan(
 ) -> tuple[list[Job], list[list[Piece]], list[str]]:
     """The jobs, the segments that they make up, and why any file has no job."""
     jobs, segments, failures = [], [], list(map(str, found.failures))
-    settings.added_scales()  # A model of the wrong kind is no fault of any one file.
+    settings.groups()  # A model of the wrong kind is no fault of any one file.
     if found.pieces:
         check_named_times(found.pieces, [failure.path for failure in found.failures], settings)
     for pieces in split(found.pieces):

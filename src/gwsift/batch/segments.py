@@ -5,10 +5,10 @@ from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
-from gwsift.cleaning.settings import Settings
 from gwsift.errors import GwsiftError
 from gwsift.io.names import span_in_name
 from gwsift.io.piece import Piece
+from gwsift.jobs.settings import Settings
 from gwsift.strain.series import Source, end_time
 
 # Seconds beyond which nothing in a file bears on a block: more than a block's padding, and than
@@ -40,7 +40,11 @@ def settings_for(pieces: list[Piece], settings: Settings) -> Settings:
     return replace(
         settings,
         signals=tuple(time for time in settings.signals if start <= time <= end),
-        glitches=tuple(time for time in settings.glitches if start <= time <= end),
+        glitches=tuple(
+            one
+            for one in settings.glitches
+            if start <= one.time <= end and one.detector in {"", *detectors}
+        ),
         asd={name: asd for name, asd in settings.asd.items() if name in detectors},
         waveform={
             name: waveform
@@ -55,10 +59,13 @@ def check_named_times(pieces: list[Piece], unreadable: list[Path], settings: Set
     spans = [(piece.t0, end_time(piece)) for piece in pieces]
     spans += [(span[0], sum(span)) for span in map(span_in_name, unreadable) if span]
     extent = f"GPS {min(piece.t0 for piece in pieces)} to {max(map(end_time, pieces))}"
-    for kind, times in (("signal", settings.signals), ("glitch", settings.glitches)):
+    for kind, times in settings.named_times().items():
         for time in times:
             if not any(start <= time <= end for start, end in spans):
                 raise GwsiftError(f"the {kind} at GPS {time} is outside the data, {extent}")
+    for named in settings.glitches:
+        if named.detector and all(piece.name[:2] != named.detector for piece in pieces):
+            raise GwsiftError(f"a glitch is named in {named.detector}, which has no strain")
     for name, waveform in settings.waveform.items():
         own = (piece for piece in pieces if piece.name[:2] == name)
         if not any(overlaps(piece, waveform.t0, end_time(waveform)) for piece in own):

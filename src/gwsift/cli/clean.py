@@ -1,5 +1,6 @@
 """``gwsift clean``."""
 
+import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -11,6 +12,7 @@ from gwsift.cli import options
 
 if TYPE_CHECKING:
     from gwsift.batch.run import Run
+    from gwsift.inference.scenes import NamedGlitch
 
 # Outputs that are named one by one. More are counted.
 MAX_NAMED = 8
@@ -25,7 +27,10 @@ def clean(
         Option(metavar="TIME", help="A merger is here: protect it, subtract what lies on it."),
     ] = None,
     glitch: Annotated[
-        list[str] | None, Option(metavar="TIME", help="A glitch is here: subtract it.")
+        list[str] | None,
+        Option(
+            metavar="[IFO:]TIME[@LOW-HIGH]", help="A glitch is here, in this band: subtract it."
+        ),
     ] = None,
     waveform: Annotated[
         list[str] | None,
@@ -71,13 +76,13 @@ def clean(
     repeated. Give the files of all detectors at once: a transient that several see is kept.
     """
     from gwsift.batch.run import clean_files
-    from gwsift.cleaning.settings import Settings
     from gwsift.io.reading import read, survey
     from gwsift.io.times import to_gps
+    from gwsift.jobs.settings import Settings
     from gwsift.models.model import Model
     from gwsift.strain.series import end_time
 
-    signals, glitches = (tuple(map(to_gps, times or ())) for times in (signal, glitch))
+    signals, glitches = tuple(map(to_gps, signal or ())), tuple(map(_named_glitch, glitch or ()))
     with options.progress_bar() as show:
         found = survey(files or [], channel, detector, event, start, end, sample_rate, t0, show)
     _complain(map(str, found.failures))
@@ -118,6 +123,18 @@ def clean(
     if run.failures:
         _complain(run.failures[len(found.failures) :])
         raise typer.Exit(1)
+
+
+def _named_glitch(text: str) -> "NamedGlitch":
+    from gwsift.errors import GwsiftError
+    from gwsift.inference.scenes import NamedGlitch
+    from gwsift.io.times import to_gps
+
+    found = re.fullmatch(r"(?:([A-Za-z]\d):)?([^@]+)(?:@(\d+\.?\d*)-(\d+\.?\d*))?", text.strip())
+    if not found:
+        raise GwsiftError(f"--glitch takes [IFO:]TIME[@LOW-HIGH], not {text!r}")
+    detector, time, low, high = found.groups("")
+    return NamedGlitch(to_gps(time), detector.upper(), (float(low), float(high)) if low else None)
 
 
 def print_run(run: "Run") -> None:

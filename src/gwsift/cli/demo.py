@@ -16,11 +16,11 @@ def demo(
     from matplotlib.figure import Figure
 
     from gwsift.batch.run import TABLE, clean_files
-    from gwsift.cleaning.api import clean
     from gwsift.io.formats import write_series
     from gwsift.io.names import file_name
     from gwsift.io.output import check_writable, staged
     from gwsift.io.reading import read
+    from gwsift.jobs.clean import clean
     from gwsift.report.comparison import compare
     from gwsift.report.figures import draw_transient
     from gwsift.report.showcase import INJECTIONS, START, showcase

@@ -12,7 +12,7 @@ from gwsift.errors import GwsiftError
 
 if TYPE_CHECKING:
     from gwsift.io.recording import Recording
-    from gwsift.recovery.result import Recovery
+    from gwsift.jobs.recovery import Recovery
 
 Time = Annotated[
     list[str] | None,
@@ -78,7 +78,7 @@ def denoise(
     from gwsift.io.formats import FORMATS, Extras, format_named
     from gwsift.io.names import file_name
     from gwsift.io.output import check_writable, staged
-    from gwsift.recovery.api import denoise as recover
+    from gwsift.jobs.denoise import denoise as recover
 
     models, kind = model or ["supernova", "bbh"], FORMATS[format_named(format)]
     sources = options.read_strain(
@@ -138,7 +138,7 @@ def for_each_detector(
 def write_recoveries(folder: Path, recoveries: "Mapping[str, Recovery]") -> None:
     """Write the table of candidates, the signals' samples with their bands, and the picture."""
     from gwsift.io.output import write_csv
-    from gwsift.recovery.result import COLUMNS
+    from gwsift.jobs.recovery import COLUMNS
     from gwsift.report.waveform import plot_waveform
 
     rows = [

@@ -9,7 +9,7 @@ from typer import Option
 from gwsift.cli import denoise, options
 
 if TYPE_CHECKING:
-    from gwsift.recovery.matching import Match
+    from gwsift.jobs.match import Match
 
 MATCHES, ESTIMATES = "matches.csv", "estimates.csv"
 # Waveforms and parameters of the ranked table that fit on a screen.

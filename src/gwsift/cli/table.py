@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 
-from gwsift.cleaning.findings import Transient, Verdict
 from gwsift.cli.options import console
+from gwsift.jobs.findings import Transient, Verdict
 from gwsift.report.summary import Summary, worth_a_picture
 
 # Rows that fit on a screen. A longer table is cut to the rows that the report pictures.
@@ -11,7 +11,12 @@ MAX_ROWS = 40
 # Spans of unsearched time that are spelled out for one detector.
 MAX_SPANS = 3
 
-_STYLES = {Verdict.PARTIAL: "bold yellow", Verdict.FLAGGED: "bold red", Verdict.KEPT: "cyan"}
+_STYLES = {
+    Verdict.PARTIAL: "bold yellow",
+    Verdict.FLAGGED: "bold red",
+    Verdict.NOISY: "magenta",
+    Verdict.KEPT: "cyan",
+}
 _NEED_A_LOOK = (Verdict.PARTIAL, Verdict.FLAGGED)
 _LINE = "{:1} {:3} {:>14} {:>7} {:>9} {:>7} {:>6}  {:10}  {}"
 

@@ -7,10 +7,10 @@ from typing import Any
 
 from gwsift.errors import GwsiftError
 from gwsift.io.catalogs import read_catalog
+from gwsift.jobs.denoise import denoise
+from gwsift.jobs.match import Match, catalog_model, rank
 from gwsift.models.catalog import Catalog
 from gwsift.models.model import Model
-from gwsift.recovery.api import denoise
-from gwsift.recovery.matching import Match, catalog_model, rank
 
 # The name of the built-in grid of mergers.
 GRID = "bbh"

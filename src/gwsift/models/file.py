@@ -10,12 +10,14 @@ import numpy as np
 
 from gwsift.errors import GwsiftError
 from gwsift.limits import MAX_MODEL_ARRAYS, MAX_MODEL_BYTES
+from gwsift.models.groups import Group
 from gwsift.models.model import Model, Scale
 from gwsift.models.shapes import Shapes
 
 FORMAT = "gwsift model"
-VERSION = 1
+VERSION = 2
 SHAPE_ARRAYS = ("frequencies", "amplitude", "phase", "weights")
+GROUP_ATTRIBUTES = ("sample_rate", "variances", "label", "rate", "count", "snr")
 
 
 def write_model(model: Model, path: Path) -> None:
@@ -29,6 +31,9 @@ def write_model(model: Model, path: Path) -> None:
                 _write(file, f"scales/{index}", scale.atoms).attrs["sample_rate"] = (
                     scale.sample_rate
                 )
+            for index, one in enumerate(model.groups):
+                attributes = _write(file, f"groups/{index}", one.atoms).attrs
+                attributes.update({name: getattr(one, name) for name in GROUP_ATTRIBUTES})
             _write_columns(file, "extras", model.extras)
             if (shapes := model.shapes) is not None:
                 group = file.create_group("shapes")
@@ -63,6 +68,7 @@ def read_model(path: Path) -> Model:
                 _read_shapes(file["shapes"]) if "shapes" in file else None,
                 _read_columns(file, "extras"),
                 dict(json.loads(_read(file["origin"]).tobytes())),
+                tuple(_read_group(file[f"groups/{i}"]) for i in range(len(file.get("groups", ())))),
             )
     except GwsiftError as error:
         raise GwsiftError(f"cannot use the model {path}: {error}") from None
@@ -118,6 +124,22 @@ def _write_columns(parent: h5py.Group, name: str, columns: Mapping[str, np.ndarr
 def _read_columns(parent: h5py.Group, name: str) -> dict[str, np.ndarray]:
     datasets = (parent[f"{name}/{index}"] for index in range(len(parent.get(name, ()))))
     return {dataset.attrs["name"]: _read(dataset) for dataset in datasets}
+
+
+def _read_group(atoms: h5py.Dataset) -> Group:
+    sample_rate, variances, label, rate, count, (median, spread) = map(
+        atoms.attrs.__getitem__, GROUP_ATTRIBUTES
+    )
+    snr = float(median), float(spread)
+    return Group(
+        _read(atoms),
+        float(sample_rate),
+        np.asarray(variances),
+        str(label),
+        float(rate),
+        int(count),
+        snr,
+    )
 
 
 def _read_shapes(group: h5py.Group) -> Shapes:

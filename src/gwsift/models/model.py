@@ -11,6 +11,7 @@ import numpy as np
 
 from gwsift.errors import GwsiftError
 from gwsift.limits import MAX_SAMPLE_RATE
+from gwsift.models.groups import Group
 from gwsift.models.shapes import Shapes
 
 if TYPE_CHECKING:
@@ -62,6 +63,7 @@ class Model:
         shapes: Whole waveforms, always unwhitened.
         extras: Further named arrays of numbers or text.
         origin: What the model was trained on and how, as anything that JSON can hold.
+        groups: The families of glitches, which `gwsift.clean` finds, judges, classes and fits with.
     """
 
     kind: str
@@ -70,13 +72,14 @@ class Model:
     shapes: Shapes | None = None
     extras: Mapping[str, np.ndarray] = field(default_factory=dict)
     origin: Mapping[str, Any] = field(default_factory=dict)
+    groups: tuple[Group, ...] = ()
 
     def __post_init__(self) -> None:
         if self.kind not in KINDS:
             raise GwsiftError(f"a model's kind is {' or '.join(KINDS)}, not {self.kind!r}")
         if self.domain not in DOMAINS:
             raise GwsiftError(f"a model's domain is {' or '.join(DOMAINS)}, not {self.domain!r}")
-        if not self.scales and self.shapes is None:
+        if not (self.scales or self.groups) and self.shapes is None:
             raise GwsiftError("a model needs a dictionary or shapes, and this one has neither")
 
     @staticmethod

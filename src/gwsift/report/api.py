@@ -8,9 +8,9 @@ import numpy as np
 from matplotlib import pyplot
 from matplotlib.figure import Figure
 
-from gwsift.cleaning.api import Result
 from gwsift.errors import GwsiftError
 from gwsift.io.output import check_writable, staged
+from gwsift.jobs.clean import Result
 from gwsift.report.comparison import DURATION_RANGE, Q_RANGE, compare, compare_spectra
 from gwsift.report.figures import draw_spectra, draw_transient
 from gwsift.report.page import write_report

@@ -6,18 +6,18 @@ import numpy as np
 from matplotlib import mlab
 from scipy import fft
 
-from gwsift.cleaning.findings import Findings, Stretch, Transient, Verdict
+from gwsift.jobs.findings import Findings, Stretch, Transient, Verdict
 from gwsift.strain.band import Band, band_window
 from gwsift.strain.gaps import good_stretches, ramp
 from gwsift.strain.series import Source
 from gwsift.strain.spectrum import Spectrum
 from gwsift.strain.tiles import Tiling, q_scan, scan
-from gwsift.strain.whiten import FADE, FILTER_LENGTH, Whitener
+from gwsift.strain.whiten import FILTER_LENGTH, Whitener
 
 # Seconds that a picture spans: the shortest that holds the transient with room to spare.
 DURATIONS = (0.5, 1.0, 2.0, 4.0, 8.0, 16.0)
 # Seconds read on each side of a picture, so that the whitening has settled within it.
-MARGIN = FILTER_LENGTH / 2 + FADE
+MARGIN = FILTER_LENGTH / 2
 # The values of q that a picture may have. Below these a scan shows no detail in frequency.
 QS = (5.0, 10.0, 20.0, 40.0)
 # What a user may ask for instead: from one blip to one block, and from clicks to inspirals.

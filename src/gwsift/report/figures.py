@@ -11,7 +11,7 @@ from matplotlib.colors import PowerNorm
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
-from gwsift.cleaning.findings import Verdict
+from gwsift.jobs.findings import Verdict
 from gwsift.report.comparison import Comparison, Spectra
 from gwsift.report.summary import Summary
 
@@ -22,10 +22,17 @@ BRIGHTEST_SNR = 8.0
 COLOURS = {
     Verdict.PARTIAL: "#d55e00",
     Verdict.FLAGGED: "#e69f00",
+    Verdict.NOISY: "#cc79a7",
     Verdict.KEPT: "#0072b2",
     Verdict.SUBTRACTED: "#009e73",
 }
-MARKERS = {Verdict.PARTIAL: "X", Verdict.FLAGGED: "^", Verdict.KEPT: "D", Verdict.SUBTRACTED: "o"}
+MARKERS = {
+    Verdict.PARTIAL: "X",
+    Verdict.FLAGGED: "^",
+    Verdict.NOISY: "s",
+    Verdict.KEPT: "D",
+    Verdict.SUBTRACTED: "o",
+}
 BEFORE, AFTER, MODEL = "#8a919c", "#0072b2", "#d55e00"
 UNSEARCHED = "#d9dce1"
 WIDTH = 10.0  # Inches.

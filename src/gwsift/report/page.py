@@ -11,7 +11,7 @@ from typing import Any
 import jinja2
 from matplotlib.figure import Figure
 
-from gwsift.cleaning.findings import Findings
+from gwsift.jobs.findings import Findings
 from gwsift.report import figures, provenance
 from gwsift.report.comparison import compare, compare_spectra
 from gwsift.report.summary import summarise, worth_a_picture

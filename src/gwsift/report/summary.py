@@ -4,13 +4,19 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from gwsift.cleaning.findings import Findings, Transient, Verdict
+from gwsift.jobs.findings import Findings, Transient, Verdict
 from gwsift.strain.series import Source, end_time
 
 # Pictures on one page. Each takes about 70 kB and a sixth of a second.
 MAX_PICTURES = 24
 # Verdicts in the order in which they need attention, and their shares of the pictures.
-SHARES = {Verdict.PARTIAL: 2, Verdict.FLAGGED: 2, Verdict.KEPT: 1, Verdict.SUBTRACTED: 1}
+SHARES = {
+    Verdict.PARTIAL: 2,
+    Verdict.FLAGGED: 2,
+    Verdict.NOISY: 1,
+    Verdict.KEPT: 1,
+    Verdict.SUBTRACTED: 1,
+}
 
 
 class Summary(NamedTuple):

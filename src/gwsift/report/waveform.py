@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from scipy import fft
 
-from gwsift.recovery.result import Candidate, Recovery
+from gwsift.jobs.recovery import Candidate, Recovery
 from gwsift.report.figures import AFTER, BEFORE, STYLE, WIDTH
 from gwsift.strain.gaps import ramp
 
@@ -45,7 +45,7 @@ def _draw(top: Axes, bottom: Axes, signal: Candidate, recovery: Recovery) -> Non
     power = np.cumsum(abs(fft.rfft(whitened.samples)) ** 2)
     highest = whitened.frequencies[np.searchsorted(power, 0.99 * power[-1])]
     lowpass = ramp(3 - 2 * whitened.frequencies / highest)
-    data = fft.irfft(fft.rfft(estimate.data.samples) * lowpass, whitened.size)
+    data = fft.irfft(fft.rfft(estimate.look.data.samples) * lowpass, whitened.size)
     top.plot(times, data[shown], color=BEFORE, linewidth=0.8, label=f"data below {highest:.0f} Hz")
 
     unit = 10.0 ** np.floor(np.log10(abs(estimate.strain[shown]).max()))

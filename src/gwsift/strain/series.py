@@ -65,10 +65,18 @@ def detector_of(name: str) -> str | None:
     return found[1] if found else None
 
 
+def named_by_detector(option: str, given: Mapping[Any, Any]) -> dict[str, Any]:
+    """A dict whose keys, such as ``H1:STRAIN`` or ``h1``, become the detectors that they name."""
+    named = {detector_of(str(key).strip().upper()) or str(key): one for key, one in given.items()}
+    if len(named) < len(given):
+        raise GwsiftError(f"{option} names one detector twice: {', '.join(map(str, given))}")
+    return named
+
+
 def by_detector(strain: Any, convert: Callable[[Any], S]) -> dict[str, S]:
     """One series or a dict of them as sources by detector."""
     if isinstance(strain, Mapping):
-        return {str(name): convert(one) for name, one in strain.items()}
+        return {name: convert(one) for name, one in named_by_detector("strain", strain).items()}
     source = convert(strain)
     return {detector_of(source.name) or UNKNOWN_DETECTOR: source}
 
@@ -81,6 +89,7 @@ def for_each(option: str, given: Any, detectors: Collection[str]) -> Mapping[str
         if len(detectors) > 1:
             raise GwsiftError(f"with several detectors, {option}= is a dict by detector")
         return dict.fromkeys(detectors, given)
+    given = named_by_detector(f"{option}=", given)
     if unknown := set(given) - set(detectors):
         raise GwsiftError(f"{option}= names {unknown.pop()}, which has no strain")
     return given

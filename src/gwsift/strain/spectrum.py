@@ -17,6 +17,8 @@ ENOUGH_SEGMENTS = 11
 # Standard deviations by which power must stand out to count as a transient or as a line. Of the
 # 8192 bins of a noise spectrum, about one does by chance.
 OUTLIER = 4.0
+# A segment with less than this share of the usual power has been faded out or gated.
+FADED = 0.25
 # Widths in bins, widest first, over which the spectrum is smoothed where it has no structure.
 SMOOTHING = (129, 33, 9, 3, 1)
 # Relative scatter of the cube root of power above which a spectrum is smoothed: that of a mean of
@@ -120,7 +122,8 @@ def _mean_without_transients(power: np.ndarray, cell: int = 32) -> np.ndarray:
     edges = np.arange(0, bins - cell + 1, cell)
     excess = np.add.reduceat(power / median, edges, axis=1)
     # Neighbouring bins under a Hann window are correlated: two count as one.
-    quiet = excess < np.median(excess, axis=0) * (1 + OUTLIER * np.sqrt(2 / cell))
+    excess /= np.quantile(excess, 0.5, axis=0, method="higher")
+    quiet = (excess < 1 + OUTLIER * np.sqrt(2 / cell)) & (excess > FADED)
     kept = np.repeat(quiet, np.diff(edges, append=bins), axis=1)
     return (power * kept).sum(axis=0, dtype=float) / kept.sum(axis=0)
 

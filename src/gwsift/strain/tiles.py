@@ -5,6 +5,7 @@ stays positive in frequency at low q. Its SNR is maximised over phase, so in Gau
 is χ² with two degrees of freedom.
 """
 
+import math
 from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
@@ -28,6 +29,10 @@ COARSE = Tiling((4.0, 12.0, 40.0), 1.0)
 FINE = Tiling((3.0, 6.0, 12.0, 24.0, 48.0), 1.5)
 # A tile's spectrum is cut where q·|ln(f / frequency)| passes this, which loses 0.5% of its energy.
 REACH = 2.83
+# Tiles touch if they are within this many of their combined widths in time and in frequency.
+TOUCH = 2.0
+# The q from which a tile is part of a tone or a chirp. Blips and heavy mergers stay below it.
+NARROW = 10.0
 
 
 class Tiles(NamedTuple):
@@ -56,6 +61,42 @@ class Tiles(NamedTuple):
 
     def loudest(self) -> float:
         return float(self.snr.max(initial=0.0))
+
+    def spans(self) -> np.ndarray:
+        """The first and the last time at which each tile stands out of the noise, as rows."""
+        reach = self.duration * np.sqrt(np.log(np.maximum(self.snr, math.e)))
+        return np.column_stack([self.time - reach, self.time + reach])
+
+    def extent(self) -> tuple[float, float]:
+        """The first and the last time at which any does."""
+        spans = self.spans()
+        return float(spans.min()), float(spans.max())
+
+    def band(self) -> Band:
+        """The frequencies that they cover."""
+        spread = np.exp(2 / self.q)
+        return float((self.frequency / spread).min()), float((self.frequency * spread).max())
+
+    def distances(self, others: "Tiles") -> np.ndarray:
+        """Squared distances, in combined widths, between these (rows) and ``others``."""
+        apart = np.subtract.outer(self.time, others.time)
+        apart /= np.hypot.outer(self.duration, others.duration)
+        detuned = np.subtract.outer(np.log(self.frequency), np.log(others.frequency))
+        detuned /= np.hypot.outer(2 / self.q, 2 / others.q)
+        return apart**2 + detuned**2
+
+    def touch(self, others: "Tiles") -> np.ndarray:
+        """Which of these lie within `TOUCH` of any of ``others``."""
+        return self.distances(others).min(axis=1, initial=np.inf) < TOUCH**2
+
+    def peaks(self, most: int) -> "Tiles":
+        """Loudest first, up to ``most`` tiles that touch no louder one among those kept."""
+        order = np.argsort(-self.snr)
+        kept: list[int] = []
+        while order.size and len(kept) < most:
+            kept.append(order[0])
+            order = order[~self.take(order).touch(self.take(order[:1]))]
+        return self.take(np.array(kept, int))
 
 
 class _Rows(NamedTuple):

@@ -7,17 +7,20 @@ import numpy as np
 from scipy import fft, ndimage
 
 from gwsift.errors import GwsiftError
+from gwsift.limits import MIN_DURATION
 from gwsift.strain.band import Band, band_window, common_band, live_band
-from gwsift.strain.gaps import faded, good_stretches
+from gwsift.strain.gaps import good_stretches, ramp
 from gwsift.strain.spectrum import Spectrum, as_spectrum, estimate_spectrum, without_scatter
 
 # Seconds. The whitening filter's length: enough to notch the lines of a 4 s spectrum.
 FILTER_LENGTH = 4.0
-# Seconds over which data fade at an end or a gap. Shorter fades smear the lines over the band.
-FADE = 0.75
-# Seconds from an end or a gap within which whitened data are not to be trusted: the fade, with
-# room for the tapers of a gate or of the file's maker and for the ringing they leave.
-EDGE = 1.5
+# Seconds. That for data too short to predict their lines from, which then need wide notches.
+SHORT_FILTER = 1.0
+# Strain is predicted beyond an end from this many times as much of its past. With half as much,
+# the violin modes of O1 ring at SNR 10.
+HISTORY = 4
+# Seconds from an end or a gap within which whitened data are not to be trusted.
+EDGE = 0.25
 # A model fades out at the band's edges over this share of the whitening's own fade, so that it can
 # follow nearly all that the whitened data show.
 SOFTNESS = 0.5
@@ -32,16 +35,28 @@ class Whitener:
 
     Whitened noise has the density of unit-variance samples, so the norm of a whitened signal is
     its optimal SNR. Methods that take a ``size`` give values at ``rfftfreq(size, 1 / rate)``.
+    The filter lasts ``seconds``. ``undone`` is the spectrum that was divided out of data which
+    came already whitened.
     """
 
-    def __init__(self, spectrum: Spectrum, sample_rate: float, band: Band) -> None:
+    def __init__(
+        self,
+        spectrum: Spectrum,
+        sample_rate: float,
+        band: Band,
+        seconds: float = FILTER_LENGTH,
+        undone: Spectrum | None = None,
+    ) -> None:
         self.spectrum, self.sample_rate, self.band = spectrum, sample_rate, band
-        length = 2 * round(FILTER_LENGTH * sample_rate / 2)
+        self.seconds, self.undone = seconds, undone
+        length = 2 * round(seconds * sample_rate / 2)
         # Cutting the filter short fills narrow notches in; widening them first makes up for it.
-        noise = self._noise(length)
-        beside = ndimage.maximum_filter1d(noise, 3)
+        grid = self.frequencies(2 * round(FILTER_LENGTH * sample_rate / 2))
+        noise = spectrum.at(grid) * np.sqrt(sample_rate / 2)
+        beside = ndimage.maximum_filter1d(noise, 3 + 8 * (round(FILTER_LENGTH / seconds) - 1))
         noise = np.where(beside > 3 * noise, beside, noise)
-        taps = fft.irfft(band_window(self.frequencies(length), band) / noise)
+        self._noise = np.interp(self.frequencies(length), grid, noise)
+        taps = fft.irfft(band_window(self.frequencies(length), band) / self._noise)
         self._taps = taps * np.cos(np.pi * np.arange(length) / length) ** 2
         self._responses: dict[int, np.ndarray] = {}
         self._passing: dict[int, np.ndarray] = {}
@@ -56,26 +71,77 @@ class Whitener:
             self._responses[size] = fft.rfft(np.bincount(lags % size, self._taps, size)).real.copy()
         return self._responses[size]
 
+    def wave_response(self, size: int) -> np.ndarray:
+        """The gain from a gravitational wave to whitened samples."""
+        return self.response(size) / (self.undone.at(self.frequencies(size)) if self.undone else 1)
+
+    def louder(self, frequencies: np.ndarray, factors: np.ndarray) -> "Whitener":
+        """The whitener for noise whose amplitude is so many times this one's."""
+        grid = self.spectrum.frequencies
+        spectrum = Spectrum(grid, self.spectrum.asd * np.interp(grid, frequencies, factors))
+        return Whitener(spectrum, self.sample_rate, self.band, self.seconds, self.undone)
+
     def whiten(self, samples: np.ndarray) -> np.ndarray:
         """Whiten along the last axis, as a periodic series: for models, which end at zero."""
         size = samples.shape[-1]
         return fft.irfft(fft.rfft(np.asarray(samples, float)) * self.response(size), size)
 
-    def whiten_data(self, samples: np.ndarray) -> np.ndarray:
-        """Whiten recorded strain. Within `EDGE` of its ends and gaps the result is unreliable."""
-        size = fft.next_fast_len(len(samples), real=True)
-        fade = round(FADE * self.sample_rate)
-        return self.whiten(faded(samples, good_stretches(samples), fade, size))[: len(samples)]
+    def whiten_data(self, samples: np.ndarray, stretches: np.ndarray | None = None) -> np.ndarray:
+        """Whiten recorded strain: its ``stretches``, by default all but gaps and gates."""
+        white, reach = np.zeros(len(samples)), len(self._taps) // 2
+        for start, stop in good_stretches(samples) if stretches is None else stretches:
+            if stop - start > 2 * EDGE * self.sample_rate:
+                continued = self.continued(samples[start:stop], reach)
+                white[start:stop] = self.whiten(continued)[reach : reach + stop - start]
+        return white
+
+    def continued(self, samples: np.ndarray, reach: int) -> np.ndarray:
+        """Unbroken strain less its mean, predicted ``reach`` samples beyond each end.
+
+        The lines and the low-frequency noise then run on, so the ends do not ring when whitened.
+        Zeros follow, up to a length that FFTs like.
+        """
+        result = np.zeros(fft.next_fast_len(len(samples) + 2 * reach, real=True))
+        inner = result[reach : reach + len(samples)]
+        inner[:] = samples
+        inner -= inner.mean()
+        past = np.array([inner[::-1][-HISTORY * reach :], inner[-HISTORY * reach :]])
+        known, (causal, damping) = past.shape[1], self._causal
+        past *= ramp(2 * np.arange(known) / known) * damping[:known]
+        innovations = fft.irfft(fft.rfft(past, len(damping)) / causal)[:, :known]
+        future = fft.irfft(fft.rfft(innovations, len(damping)) * causal)[:, known : known + reach]
+        future *= ramp(2 - 2 * np.arange(reach) / reach) / damping[known : known + reach]
+        result[:reach], result[reach + len(samples) :][:reach] = future[0, ::-1], future[1]
+        return result
+
+    @cached_property
+    def _causal(self) -> tuple[np.ndarray, np.ndarray]:
+        """The minimum-phase filter that makes the noise, for series under a damping, and that.
+
+        The damping keeps the lines' ringing from wrapping around. Off the band the noise is taken
+        to be loud, so that whatever lies there is predicted too.
+        """
+        size, (low, high) = HISTORY * len(self._taps), self.band
+        frequencies = self.frequencies(size)
+        level = np.log(np.interp(frequencies, self.frequencies(len(self._taps)), self._noise))
+        wall = 6 * np.log(np.clip(low / np.maximum(frequencies, 1), 1, 3))
+        outside = (frequencies < low) | (frequencies > high)
+        level[outside] = np.maximum(level, np.log(self.floor(size)) + wall)[outside]
+        damping = np.exp(-12 * np.arange(size) / size)
+        cepstrum = (fft.irfft(level) * damping)[: size // 2]
+        cepstrum[1:] *= 2
+        return np.exp(fft.rfft(cepstrum, size)), damping
+
+    def floor(self, size: int) -> np.ndarray:
+        """The noise without its lines, in the units of strain, held level outside the band."""
+        return np.exp(np.interp(self.frequencies(size), *self._floor))
 
     def colouring(self, size: int) -> np.ndarray:
         """The gain from a whitened model to strain: the noise without its lines, in the band.
 
         The filter's exact inverse would ring for seconds at each line. This one is short.
         """
-        frequencies = self.frequencies(size)
-        return np.exp(np.interp(frequencies, *self._floor)) * band_window(
-            frequencies, self.band, SOFTNESS
-        )
+        return self.floor(size) * band_window(self.frequencies(size), self.band, SOFTNESS)
 
     def restores(self, frequencies: np.ndarray) -> np.ndarray:
         """Which frequencies lie clear of the band's edges, where `colouring` fades out."""
@@ -86,9 +152,6 @@ class Whitener:
         if size not in self._passing:
             self._passing[size] = self.colouring(size) * self.response(size)
         return self._passing[size]
-
-    def _noise(self, size: int) -> np.ndarray:
-        return self.spectrum.at(self.frequencies(size)) * np.sqrt(self.sample_rate / 2)
 
     @cached_property
     def _floor(self) -> tuple[np.ndarray, np.ndarray]:
@@ -107,6 +170,7 @@ def condition(
     band: Band | None = None,
     stretches: np.ndarray | None = None,
     recorded: bool = False,
+    undone: Spectrum | None = None,
 ) -> Whitener:
     """The whitener for some strain, from its own noise or from a user's ``asd``.
 
@@ -114,19 +178,24 @@ def condition(
     are the rows ``(start, stop)`` of samples to learn the noise from. Strain known to be
     ``recorded``, and so never free of noise, may correct the user's spectrum.
     """
-    if asd is None:
-        own = estimate_spectrum(samples, sample_rate, stretches)
-        return Whitener(own, sample_rate, common_band(sample_rate, band, live_band(own)))
-    given = as_spectrum(asd)
-    band = common_band(sample_rate, band, (given.frequencies[0], given.frequencies[-1]))
     try:
-        own = estimate_spectrum(samples, sample_rate, stretches)
-    except GwsiftError:  # Too short, or free of noise: there is nothing to check against.
-        return Whitener(given, sample_rate, common_band(sample_rate, band, live_band(given)))
-    given = _in_units_of(own, given, band, recorded)
-    if recorded:
-        given, band = _corrected(given, own), common_band(sample_rate, band, live_band(own))
-    return Whitener(given, sample_rate, common_band(sample_rate, band, live_band(given)))
+        spectrum = own = estimate_spectrum(samples, sample_rate, stretches)
+    except GwsiftError:
+        if asd is None:
+            raise
+        own = None  # Too short, or free of noise: there is nothing to check against.
+    if asd is not None:
+        spectrum = as_spectrum(asd)
+        band = common_band(sample_rate, band, (spectrum.frequencies[0], spectrum.frequencies[-1]))
+        spectrum = _in_units_of(own, spectrum, band, recorded) if own else spectrum
+        if own and recorded:
+            spectrum, band = (
+                _corrected(spectrum, own),
+                common_band(sample_rate, band, live_band(own)),
+            )
+    band = common_band(sample_rate, band, live_band(spectrum))
+    short = len(samples) < MIN_DURATION * sample_rate
+    return Whitener(spectrum, sample_rate, band, SHORT_FILTER if short else FILTER_LENGTH, undone)
 
 
 def _corrected(given: Spectrum, own: Spectrum) -> Spectrum:

@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from gwsift.cleaning.block import RATE, Block, whiten_block
-from gwsift.cleaning.blocks import PADDING, Span, plan, sift
-from gwsift.cleaning.findings import Transient
-from gwsift.cleaning.settings import Settings
 from gwsift.errors import GwsiftError
+from gwsift.inference.block import Block
+from gwsift.jobs.blocks import plan
+from gwsift.jobs.findings import Transient
+from gwsift.jobs.settings import Settings
+from gwsift.jobs.sift import block_of, sift
 from gwsift.strain.series import (
     UNKNOWN_DETECTOR,
     Source,
@@ -61,7 +62,7 @@ def from_strain(
         for name, findings in sift(sources, span, settings).items():
             rows = np.flatnonzero(here & seen[name])
             found = list(_triggered(findings.transients, triggers.times, rows))
-            block = whiten_block(name, sources[name], _padded(span), settings) if found else None
+            block = block_of(name, sources[name], span, settings) if found else None
             for transient, on_it in found:
                 if block is None or _beside_a_signal(transient, findings.transients):
                     reasons[on_it] = "may be a signal"
@@ -78,10 +79,6 @@ def _seen_by(name: str, source: Source, triggers: Triggers) -> np.ndarray:
     """Which triggers may be this detector's and lie in its span."""
     ours = np.isin(triggers.detectors, ["", name]) | (name == UNKNOWN_DETECTOR)
     return ours & (triggers.times >= source.t0) & (triggers.times < end_time(source))
-
-
-def _padded(span: Span) -> Span:
-    return span[0] - PADDING, span[1] + PADDING
 
 
 def _triggered(
@@ -106,6 +103,6 @@ def _beside_a_signal(transient: Transient, transients: list[Transient]) -> bool:
 
 
 def _isolated(block: Block, gps: float) -> np.ndarray | None:
-    time = gps - block.t0
+    time = gps - block.epoch
     reach = min(CONTEXT, *abs(block.stretch_at(time) - time))
-    return isolate(block.recorded.around(time, 2 * reach).samples, RATE, within=SLACK)
+    return isolate(block.data.around(time, 2 * reach).samples, block.data.rate, within=SLACK)

@@ -8,10 +8,10 @@ import numpy as np
 from scipy import fft
 
 from gwsift.errors import GwsiftError
-from gwsift.fitting.bank import real
 from gwsift.models.alignment import SHAPE_RATE, align, are_chirps, as_shapes, hearing
 from gwsift.models.model import Model
 from gwsift.models.shapes import Shapes
+from gwsift.priors.bank import real
 from gwsift.strain.resample import resample
 
 # Each waveform is learned at these speeds too: a slightly lighter or heavier source.

@@ -1,1 +1,0 @@
-"""Finding, judging and subtracting glitches."""

@@ -1,1 +1,0 @@
-"""Fits of whitened data as noise plus glitch atoms plus signal atoms."""

@@ -1,0 +1,1 @@
+"""The core: from a block of strain to an account of each scene in it."""

@@ -1,0 +1,153 @@
+"""Deciding: a transient is a glitch only if that is far likelier than any other account of it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from operator import attrgetter
+from typing import NamedTuple
+
+import numpy as np
+
+from gwsift.inference.account import GLITCH_RATE, Account, Cluster
+from gwsift.inference.growth import exhausted
+from gwsift.inference.places import Place
+from gwsift.inference.posterior import Posterior
+from gwsift.inference.rivals import DOUBT, Rivals, as_wave, with_inspirals
+from gwsift.inference.scenes import COMPANIONS, LOUD, MERGER, RINGING, Scene, in_noise
+from gwsift.priors.louder_noise import Swell
+from gwsift.strain.segment import Span
+
+# The log odds above which something is a glitch. `scripts/calibrate_threshold.py` measures the
+# share of simulated mergers that pass each value, and of real glitches that do not.
+THRESHOLD = 8.0
+# In louder noise, and within so many seconds of an end, which may have been tapered, the noise is
+# not known well. A glitch there needs these log odds against it.
+TAPER, UNSTEADY = 1.0, 30.0
+# A tile under this share of the SNR of the signals around it may be their misfit or their echo.
+ECHO = 0.25
+# Transients that are weighed in one scene, at most.
+MOST_SUSPECTS = 30
+
+weight = attrgetter("log_weight")
+
+
+class Odds(NamedTuple):
+    """The log odds of a glitch over a span, in one detector or in any."""
+
+    detector: str | None
+    span: Span
+    log_odds: float
+
+
+@dataclass(frozen=True)
+class Decision:
+    """The account to act on. Unless it is ``complete``, the scene outran the bounds on work."""
+
+    account: Account
+    odds: tuple[Odds, ...]
+    swells: Mapping[str, Swell]
+    complete: bool
+
+    def log_odds(self, detector: str, time: float) -> float:
+        """Those of the shortest transient that was weighed at a time; NaN if none was."""
+        there = [
+            one
+            for one in self.odds
+            if one.detector in (None, detector) and one.span[0] <= time <= one.span[1]
+        ]
+        return max(there, key=lambda one: one.detector is None).log_odds if there else np.nan
+
+
+def decide(scene: Scene) -> Decision:
+    """Take everything for a glitch, then let signals claim what they can, the loudest first."""
+    account = Account.of(scene).grown()
+    swells = {name: swell for name, fit in account.fits.items() if (swell := _swell_in(fit))}
+    if swells:  # The peaks of a swell are no glitches, so begin again in that noise.
+        louder = {name: in_noise(scene.data[name], *swell[1:3]) for name, swell in swells.items()}
+        account = Account.of(
+            replace(scene, data={**scene.data, **louder}, noisy=scene.noisy | set(swells))
+        ).grown()
+    places = list(map(Place.expected, scene.priors.expected))
+    weighed: list[Cluster] = []
+    odds: list[Odds] = []
+    while not any(map(exhausted, account.fits.values())) and len(odds) <= MOST_SUSPECTS:
+        suspects = [one for one in account.suspects() if not any(map(one.is_like, weighed))]
+        if not (places or suspects):
+            return Decision(with_inspirals(account), tuple(odds), swells, True)
+        place = (
+            places.pop(0) if places else Place.of(max(suspects, key=lambda s: s.tiles.loudest()))
+        )
+        account, log_odds = weigh(account, place)
+        odds.append(Odds(place.suspect.detector if place.suspect else None, place.span, log_odds))
+        weighed += filter(None, [place.suspect])
+    return Decision(account, tuple(odds), swells, False)
+
+
+def _swell_in(fit: Posterior) -> Swell | None:
+    """The swell that explains the data better than all but a few of the loudest parts do."""
+    parts = sorted(fit.parts, key=lambda part: -part.tiles.loudest())
+    fits = [Posterior(fit.data, parts[:count]) for count in range(min(len(parts), 3))] + [fit]
+    swells = [Swell.of(one.residual) for one in fits]
+    best = np.argmax(
+        [
+            one.log_evidence + max(swell.log_evidence, 0)
+            for one, swell in zip(fits, swells, strict=True)
+        ]
+    )
+    return swells[best] if best < len(fits) - 1 and swells[best].log_evidence > THRESHOLD else None
+
+
+def weigh(account: Account, place: Place) -> tuple[Account, float]:
+    """The account to go on with, and the log odds of a glitch at the place.
+
+    A glitch alone must beat every account with a signal by the threshold. Failing that, a glitch
+    on a signal must beat the signal alone by as much. Otherwise the data stay as they are.
+    """
+    suspect = place.suspect
+    noise = account.without(suspect.parts if suspect else ())
+    stands_out = account.log_weight - noise.log_weight
+    if suspect and stands_out < _against_noise(account, suspect):
+        return noise, stands_out
+    rivals = Rivals(account, place)
+    alone, both = list(rivals.alone()), list(rivals.under_a_glitch())
+    if suspect and len(account.fits) > 1:
+        alone.append(as_wave(account, suspect))
+    if suspect or not account.scene.priors.named:
+        # A second fit of the glitch may simply be better, with no need of its signal.
+        account = max([account, *(account.with_parts(one.parts) for one in both)], key=weight)
+        both = [one for one in both if one.signals[-1].log_odds > DOUBT]
+        log_odds = account.log_weight - max(map(weight, alone + both), default=-np.inf)
+        if log_odds > THRESHOLD and (suspect or place.parts(account)):
+            return account, min(log_odds, stands_out) if suspect else log_odds
+    if not alone + both:
+        return account, np.nan
+    stays = max(alone + [noise] * bool(suspect), key=weight)
+    rival = max(both, key=weight, default=stays)
+    if rival.log_weight - stays.log_weight > THRESHOLD:
+        return rival, rival.log_weight - stays.log_weight
+    return stays, max(account.log_weight, rival.log_weight) - stays.log_weight
+
+
+def _against_noise(account: Account, suspect: Cluster) -> float:
+    """The log odds that a suspect needs against noise. A glitch nearby makes another likelier."""
+    scene, name, top = account.scene, suspect.detector, suspect.tiles.top()
+    if min(abs(top.time[0] - np.array(scene.stretches[name]))) < TAPER:
+        return UNSTEADY
+    signals, fit = (*account.signals, *scene.priors.known), account.fits[name]
+    waves = [fit.mean(part for part in fit.parts if part.wave)]
+    waves += [one.waveforms[name] for one in signals if name in one.waveforms]
+    if top.snr[0] < ECHO * np.linalg.norm(
+        [one.around(top.time[0], 2 * RINGING).snr for one in waves]
+    ):
+        return np.inf
+    if any(
+        abs(one.time - top.time[0]) < MERGER[1] or one.leftover(name, top)[0] > 1 for one in signals
+    ):
+        return THRESHOLD
+    near = suspect.span[0] - COMPANIONS, suspect.span[1] + COMPANIONS
+    others = [part for part in account.parts[name] if not (part.wave or part in suspect.parts)]
+    beside = max((part.tiles.loudest() for part in others if part.overlaps(near)), default=0)
+    if name in scene.noisy and beside < 2 * LOUD:
+        return UNSTEADY
+    if beside > LOUD:
+        return float(np.log(GLITCH_RATE))
+    return float(np.log(GLITCH_RATE)) / 2 if scene.searches[name].in_train(top)[0] else THRESHOLD

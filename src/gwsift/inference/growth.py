@@ -1,0 +1,81 @@
+"""Explaining one detector's data part by part, with all parts refitted after each."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from gwsift.inference.posterior import Posterior
+from gwsift.inference.scenes import loud_tiles
+from gwsift.models.groups import Group
+from gwsift.priors import learned, tiles, track
+from gwsift.priors.part import Part
+from gwsift.strain.segment import Span
+from gwsift.strain.tiles import NARROW, Tiles
+
+# SNR of a tile that may seed a part. Noise reaches it about once a minute.
+SEED = 5.3
+# Bounds on the work for one detector in one scene: atoms, and parts that are tried.
+MOST_ATOMS, MOST_TRIES = 900, 24
+# A short glitch this loud may have more structure than a learned shape and its detail.
+INTRICATE = 100.0
+
+Owned = Callable[[Tiles], np.ndarray]
+
+
+def grow(
+    fit: Posterior,
+    span: Span,
+    groups: tuple[Group, ...],
+    owned: Owned = lambda tiles: tiles.snr < 0,
+    closed: Span | None = None,
+    tracks: bool = False,
+) -> Posterior:
+    """Add parts until no tile in a span stands out.
+
+    Tiles that are ``owned`` go to a signal. No others seed a part within a ``closed`` span,
+    but for narrow ones if ``tracks`` may.
+    """
+    refused = Tiles.joined([])
+    for _ in range(MOST_TRIES):
+        loud = loud_tiles(fit.residual, SEED, span)
+        loud = loud.take(~loud.touch(refused))
+        if closed:
+            loud = loud.take(
+                owned(loud)
+                | (tracks & (loud.q >= NARROW))
+                | (loud.time < closed[0])
+                | (loud.time > closed[1])
+            )
+        if not loud.snr.size or exhausted(fit):
+            break
+        part = _best_part(fit, loud.top(), groups, owned)
+        grown = Posterior(fit.data, [*fit.parts, part])
+        if grown.log_evidence > fit.log_evidence:
+            fit = grown
+        else:
+            refused = Tiles.joined([refused, loud.top()])
+    return fit
+
+
+def _best_part(fit: Posterior, seed: Tiles, groups: tuple[Group, ...], owned: Owned) -> Part:
+    """A track or a learned shape at a seed, unless tiles explain more."""
+    data, wave = fit.residual, bool(owned(seed)[0])
+    detail = any(seed.touch(p.tiles)[0] for p in fit.parts if p.component != "track")
+    part = None
+    if seed.q[0] >= NARROW and not detail:
+        part = track.propose(data, seed)
+    elif groups and not (wave or detail):
+        part = learned.propose(data, learned.near(seed, groups), groups)
+    proposals = [part] if part and (part.wave or not wave) else []
+    evidence = [Posterior(data, [part]).log_evidence for part in proposals]
+    simple = seed.snr[0] < INTRICATE or seed.q[0] >= NARROW
+    if not (proposals and simple and evidence[0] > tiles.log_evidence_of(seed)):
+        proposals.append(replace(tiles.propose(data, seed, lambda t: owned(t) == wave), wave=wave))
+        evidence.append(Posterior(data, proposals[-1:]).log_evidence)
+    return proposals[int(np.argmax(evidence))]
+
+
+def exhausted(fit: Posterior) -> bool:
+    """Whether a fit has reached the bounds on work."""
+    return fit.rank > MOST_ATOMS or len(fit.parts) >= MOST_TRIES

@@ -1,0 +1,1 @@
+"""What users ask for. Nothing here touches a file or prints."""

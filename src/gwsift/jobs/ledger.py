@@ -1,0 +1,173 @@
+"""One detector's record of a block: what is kept, what is subtracted, and a row for each."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from gwsift.inference.account import Cluster, connected
+from gwsift.inference.block import Block
+from gwsift.inference.decide import Decision
+from gwsift.inference.invariants import Kept, harmful, hides_a_signal
+from gwsift.inference.scenes import FOUND, Priors, loud_tiles
+from gwsift.jobs import rows
+from gwsift.jobs.check import checked, tiles_over
+from gwsift.jobs.findings import Transient, Verdict
+from gwsift.jobs.subtract import Subtraction, subtraction
+from gwsift.strain.band import Band
+from gwsift.strain.segment import Segment, Span
+from gwsift.strain.tiles import Tiles
+
+TOO_MUCH = "too much is going on to tell glitches from signals"
+HIDES = "a merger may be inside it; to subtract it, name it as both signal and glitch"
+WAVES = {"Burst": "another detector sees it too", "Inspiral": "may be an inspiral"}
+
+
+class Entry(NamedTuple):
+    """A subtraction, with what its check needs: where to look, and the ``waves`` to overlook."""
+
+    row: Transient
+    taken: Subtraction
+    span: Span
+    band: Band | None
+    waves: Segment
+
+
+class Ledger:
+    """``block`` holds what is left to explain."""
+
+    def __init__(self, block: Block, priors: Priors) -> None:
+        self.block, self._priors = block, priors
+        self.entries: list[Entry] = []
+        self._rows: list[Transient] = []
+        self._kept: list[Kept] = []
+        for signal in priors.known:
+            if waveform := signal.waveforms.get(block.detector):
+                self.block = self.block.less(waveform)
+                tiles = rows.body(waveform.around(signal.time - 1, 4.0))
+                self._rows.append(
+                    rows.row_of(block, tiles, "Merger", Verdict.KEPT, rows.NAMED_SIGNAL)
+                )
+
+    def enter(self, decision: Decision) -> None:
+        """Keep a scene's signals and subtract its glitches."""
+        name, account = self.block.detector, decision.account
+        fit = account.fits[name]
+        if swell := decision.swells.get(name):
+            self._rows.append(rows.noise_row(self.block, swell.span, swell.power))
+        if not decision.complete:
+            for one in connected(name, fit.parts):
+                self._rows.append(
+                    rows.row_of(self.block, one.tiles, "Other", Verdict.FLAGGED, TOO_MUCH)
+                )
+            return
+        for signal in account.signals:
+            if (waveform := signal.waveforms.get(name)) and signal.log_odds > 0:
+                reason = f"may be {_a(signal.kind)} of SNR {waveform.snr:.1f}"
+                named = signal.kind != "inspiral" and any(
+                    abs(signal.time - sum(w) / 2) < 0.15 for w in self._priors.expected
+                )
+                self._keep(
+                    waveform,
+                    signal.kind.capitalize(),
+                    rows.NAMED_SIGNAL if named else reason,
+                    decision,
+                )
+                self.block = self.block.less(waveform)
+        for wave in connected(name, [part for part in fit.parts if part.label in WAVES]):
+            self._keep(fit.mean(wave.parts), wave.core.label, WAVES[wave.core.label], decision)
+        for glitch in account.glitches():
+            if glitch.detector == name:
+                self._subtract(glitch, decision)
+        left = loud_tiles(fit.residual, FOUND, account.scene.searched[name]).peaks(8)
+        for index, time in enumerate(left.time + self.block.epoch):
+            listed = [*self._rows, *(entry.row for entry in self.entries)]
+            if not any(
+                row.start - 0.25 < time < row.end + 0.25 and row.snr_before for row in listed
+            ):
+                reason = "too faint to tell from a signal"
+                self._rows.append(
+                    rows.row_of(
+                        self.block, left.take(np.array([index])), "Other", Verdict.KEPT, reason
+                    )
+                )
+
+    def _keep(self, waveform: Segment, label: str, reason: str, decision: Decision) -> None:
+        whitener, fit = self.block.data.whitener, decision.account.fits[self.block.detector]
+        waveform = waveform.in_noise_of(whitener)
+        known = [entry.taken.whitened for entry in self.entries]
+        known.append(fit.mean(part for part in fit.parts if not part.wave).in_noise_of(whitener))
+        self._kept.append(Kept(waveform, sum(one @ waveform for one in known)))
+        row = rows.row_of(self.block, rows.body(waveform), label, Verdict.KEPT, reason)
+        self._rows.append(
+            replace(row, log_odds=decision.log_odds(row.detector, row.time - self.block.epoch))
+        )
+
+    def _subtract(self, glitch: Cluster, decision: Decision) -> None:
+        account, name, span = decision.account, glitch.detector, glitch.span
+        fit = account.fits[name]
+        mean = fit.mean(glitch.parts)
+        loudest = tiles_over(mean.holding(fit.residual.samples + mean.samples), span).top()
+        tiles = (
+            Tiles.joined(
+                [
+                    loudest,
+                    glitch.tiles._replace(
+                        snr=np.minimum(glitch.tiles.snr, 0.999 * loudest.loudest())
+                    ),
+                ]
+            )
+            if loudest.snr.size
+            else glitch.tiles
+        )
+        named = [one for one in self._priors.glitches if one.covers(name, glitch.tiles)]
+        beside = [
+            s.kind
+            for s in account.signals
+            if name in s.waveforms and s.log_odds > 0 and s.time > span[0] - 0.5
+        ]
+        reason = f"fitted together with {_a(beside[0])}" if beside else "no signal model fits it"
+        label = rows.label_of(glitch, mean, self._priors.groups or ())
+        row = rows.row_of(
+            self.block, tiles, label, Verdict.SUBTRACTED, rows.NAMED_GLITCH if named else reason
+        )
+        if not named:
+            row = replace(row, log_odds=decision.log_odds(name, glitch.core.tiles.top().time[0]))
+            if hides_a_signal(account, glitch):
+                self._rows.append(replace(row, verdict=Verdict.FLAGGED, reason=HIDES))
+                return
+        band = None
+        if named and all(one.band for one in named):
+            band = (
+                min(one.band[0] for one in named if one.band),
+                max(one.band[1] for one in named if one.band),
+            )
+            row = replace(row, f_low=band[0], f_high=band[1])
+        taken = subtraction(self.block, fit.data.with_spectrum(fit.model(glitch.parts)), span, band)
+        waves = fit.mean(part for part in fit.parts if part.wave)
+        self.entries.append(Entry(replace(row, patch=taken.patch), taken, span, band, waves))
+        self.block = self.block.less(taken.whitened)
+
+    def close(self) -> list[Transient]:
+        """Undo what would harm a signal, check what is left, and give all rows."""
+        block, result = self.block, list(self._rows)
+        undone = harmful(self._kept, [entry.taken.whitened for entry in self.entries])
+        for index, (row, _, span, band, waves) in enumerate(self.entries):
+            if index in undone:
+                reason = "subtracting it would take part of a signal"
+                result.append(replace(row, verdict=Verdict.FLAGGED, reason=reason, patch=None))
+            else:
+                left = block.data.over(span, 2.0).in_noise_of(waves.whitener) - waves
+                result.append(checked(row, left, span, band))
+        self.entries = [entry for index, entry in enumerate(self.entries) if index not in undone]
+        result += [
+            rows.noise_row(block, span, block.level.over(span)) for span in block.level.spans()
+        ]
+        result = rows.one_row_a_signal(result)
+        return sorted(
+            [*result, *rows.answers(block, self._priors, result)], key=lambda row: row.time
+        )
+
+
+def _a(kind: str) -> str:
+    return f"{'an' if kind[0] in 'aeiou' else 'a'} {kind}"

@@ -1,0 +1,1 @@
+"""The components that can explain a transient, one to a module."""

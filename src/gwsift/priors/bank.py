@@ -1,0 +1,345 @@
+"""A model's whole waveforms, whitened for the data at hand, and their matched filter."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache, reduce
+
+import numpy as np
+from scipy import fft, linalg
+
+from gwsift.errors import GwsiftError
+from gwsift.models.shapes import Shapes
+from gwsift.strain.segment import Span, coefficients, delays, from_coefficients
+from gwsift.strain.whiten import Whitener
+
+# A scan stops at the frequency below which the atoms keep this share of their whitened power on
+# average, and this share at the least. Its cost is in proportion to that frequency.
+MEAN_POWER, LEAST_POWER = 0.997, 0.96
+# The smallest SNR that the prior on amplitudes expects: a fainter transient is never found.
+FAINTEST = 4.0
+# The SNR of a signal that a glitch may hide.
+TYPICAL = 10.0
+# Matches whose squared SNR is under the first number are left out of the mean of 1/p. The rest
+# come to the second in noise without any outlier: about the log of the number of trials.
+USUAL_POWER, NOISE_SURPRISE = 9.0, 10.0
+# A match whose squared SNR is this far under the best one's adds nothing to a sum of odds.
+NEGLIGIBLE_POWER = 50.0
+# Seconds between the times at which the share of an atom that a nuisance hides is worked out.
+NUISANCE_STEP = 0.008
+# Samples of a nuisance, its strongest, that a scan allows for: 0.4 s of a merger's band.
+NUISANCE_SAMPLES = 320
+# That share is exact for so many of the best atoms, and for one in so many of the others.
+EXACT_ATOMS, SAMPLED = 64, 16
+# Share of an atom's power that a scan takes to be left in any case, which bounds its rounding.
+LEAST_VISIBLE = 0.03
+# With less of its power visible, a signal's amplitude is off by twice its usual error.
+HIDDEN = 0.25
+
+
+@dataclass(frozen=True)
+class Nuisance:
+    """Something else in the data, which makes the noise's inverse covariance I − VᴴV.
+
+    ``rows`` holds the `coefficients` of V. Data that go with it are already multiplied by that
+    inverse: they are the residual of the nuisance's own fit.
+    """
+
+    rows: np.ndarray
+
+    @cached_property
+    def spectra(self) -> np.ndarray:
+        """V at both phases, for use with `real`."""
+        return np.vstack([self.rows, 1j * self.rows])
+
+    def discount(self, spectra: np.ndarray) -> np.ndarray:
+        """The inverse covariance times rows of `coefficients`, which may stop short."""
+        rows = self.rows[:, : spectra.shape[-1]]
+        return spectra - spectra @ rows.conj().T @ rows
+
+
+def real(spectra: np.ndarray) -> np.ndarray:
+    """Complex rows as real ones of twice the length, whose dot product is ``Re(a · conj(b))``."""
+    return np.ascontiguousarray(spectra).view(spectra.real.dtype)
+
+
+@dataclass(frozen=True)
+class Scan:
+    """The matched filter of every atom at every time in a window.
+
+    Attributes:
+        snr: Shape (atoms, times). Its real and imaginary parts have unit variance in noise, and
+            its angle is the phase by which the atom must be turned. Real where phase is fixed.
+        times: Seconds from the segment's start to the atoms' reference time.
+        weights: The atoms' prior probabilities.
+        visible: The share of each atom's power that a nuisance leaves, at each time; else one.
+        powers: The mean squared SNRs that another detector leads one to expect, and their chances.
+    """
+
+    snr: np.ndarray
+    times: np.ndarray
+    weights: np.ndarray
+    visible: np.ndarray | float = 1.0
+    powers: tuple[np.ndarray, np.ndarray] | None = None
+
+    def given(
+        self, window: Span, weights: np.ndarray, powers: np.ndarray, chances: np.ndarray
+    ) -> "Scan":
+        """The scan under the prior that another detector gives: see `powers`."""
+        first = min(int(self.times.searchsorted(window[0])), len(self.times) - 1)
+        columns = slice(first, max(self.times.searchsorted(window[1]), first + 1))
+        visible = np.broadcast_to(self.visible, self.snr.shape)[:, columns]
+        weights = weights / weights.sum()
+        return Scan(self.snr[:, columns], self.times[columns], weights, visible, (powers, chances))
+
+    @cached_property
+    def power(self) -> np.ndarray:
+        """The square of the SNR."""
+        return np.square(abs(self.snr))
+
+    @cached_property
+    def best(self) -> tuple[int, int]:
+        """The indices of the likeliest atom and time."""
+        row, column = divmod(int(self.log_odds.argmax()), len(self.times))
+        return row, column
+
+    @property
+    def peak_snr(self) -> float:
+        return float(abs(self.snr[self.best]))
+
+    @property
+    def peak_amplitude(self) -> complex:
+        """The likely factor on the best atom of unit norm: its SNR, were there no nuisance."""
+        visible = np.broadcast_to(self.visible, self.snr.shape)[self.best]
+        return complex(
+            self.snr[self.best] * np.sqrt(visible) / (visible + (1 - visible) / self._loudest)
+        )
+
+    @cached_property
+    def _loudest(self) -> float:
+        """The squared SNR that the prior on amplitudes expects: more, if much can be hidden."""
+        hidden = 1 - float(np.min(self.visible))
+        return max(float(self.power.max()), FAINTEST**2) * (1 + hidden) + hidden * TYPICAL**2
+
+    @property
+    def peak_time(self) -> float:
+        return float(self.times[self.best[1]])
+
+    @cached_property
+    def log_odds(self) -> np.ndarray:
+        """For each atom and time, the log of its prior times its likelihood against noise.
+
+        The amplitude is integrated over a Gaussian prior: for each of the `powers`, or else one
+        as wide as the loudest match, which stands in for a prior even in the logarithm of SNR.
+        """
+        parts = 2 if np.iscomplexobj(self.snr) else 1
+        powers, chances = self.powers or ([self._loudest], [1])
+        logs = []
+        for power, chance in zip(powers, chances, strict=True):
+            spread = np.float32(power / parts) * self.visible
+            prior = np.log(chance * self.weights / len(self.times)).astype(np.float32)[:, None]
+            occam = parts / 2 * np.log1p(spread)
+            logs.append(self.power * (spread / (2 + 2 * spread)) + (prior - occam))
+        return reduce(np.logaddexp, logs)
+
+    @cached_property
+    def log_evidence(self) -> float:
+        """The log of the Bayes factor for one atom somewhere in the window, against noise."""
+        return log_sum(self.log_odds)
+
+    @property
+    def chance_hidden(self) -> float:
+        """The posterior probability that under the share `HIDDEN` of the signal is visible."""
+        hidden = np.broadcast_to(self.visible, self.snr.shape) < HIDDEN
+        return float(np.exp(self.log_odds[hidden] - self.log_evidence).sum())
+
+    @cached_property
+    def log_p_value(self) -> float:
+        """The log of the chance that Gaussian noise matches as well somewhere in the window.
+
+        This is the prior-weighted harmonic mean of the p-values of all atoms and times. In the
+        tail it is itself a p-value, however they are correlated, so no model needs calibrating.
+        """
+        peak = self.power.max()
+        loud = np.flatnonzero(self.power >= min(max(peak - NEGLIGIBLE_POWER, USUAL_POWER), peak))
+        power, weights = self.power.ravel()[loud], self.weights[loud // len(self.times)]
+        surprise = power / 2 + np.log(weights / len(self.times)).astype(np.float32)
+        if not np.iscomplexobj(self.snr):  # The two tails of one Gaussian, to within 5%.
+            surprise += np.log1p(np.pi / 2 * power) / 2
+        log_mean = log_sum(surprise)
+        excess = 1 - NOISE_SURPRISE * np.exp(-max(log_mean, 0))
+        return float(min(-log_mean - np.log(max(excess, 1e-9)), 0))
+
+
+def log_sum(logs: np.ndarray) -> float:
+    """The log of the sum of the exponentials."""
+    top = logs.max()
+    return float(top + np.log(np.exp(np.maximum(logs - top, -60)).sum(dtype=float)))
+
+
+def in_groups(count: int, multiple: int = 1) -> list[slice]:
+    """``count`` atoms, sixteen or a ``multiple`` of that at a time: what a cache holds."""
+    size = 16 * max(multiple, 1)
+    return [slice(start, start + size) for start in range(0, count, size)]
+
+
+@lru_cache(maxsize=10)
+def _spectra(shapes: Shapes, step: float, count: int) -> np.ndarray:
+    """Unwhitened spectra do not depend on the noise, so one transient reuses another's."""
+    return shapes.spectra(step * np.arange(count))
+
+
+class Bank:
+    """Shapes whitened on a periodic segment, which should be longer than their span.
+
+    Args:
+        shapes: The atoms.
+        size: Samples in the segment.
+        sample_rate: In Hz.
+        response: The real gain from strain to whitened samples at ``rfftfreq(size)``.
+    """
+
+    def __init__(self, shapes: Shapes, size: int, sample_rate: float, response: np.ndarray):
+        self.shapes, self.size, self.sample_rate = shapes, size, sample_rate
+        self.frequencies = fft.rfftfreq(size, 1 / sample_rate)
+        self.response = response
+        self.weights = shapes.weights / shapes.weights.sum()
+        #: The response over its largest value, which single precision can hold.
+        self.gain = (response / response.max()).astype(np.float32)
+        self.grid_response = self.response_on(shapes.frequencies)
+        #: The number of Fourier bins in which the shapes have any amplitude.
+        self.reach = min(int(shapes.frequencies[-1] * self.duration) + 1, size // 2)
+        self._bins = self._bins_needed()
+        self._spectra = _spectra(shapes, sample_rate / size, self._bins)
+        parts = self._spectra.view(np.float32)
+        gain = np.repeat(np.square(self.gain[: self._bins]), 2)
+        self._norms = np.maximum(np.sqrt(np.square(parts) @ gain), 1e-20)
+
+    @property
+    def duration(self) -> float:
+        """Seconds in the segment."""
+        return self.size / self.sample_rate
+
+    def scan(
+        self,
+        whitened: np.ndarray,
+        window: tuple[float, float],
+        nuisance: Nuisance | None = None,
+        oversampling: float | None = None,
+    ) -> Scan:
+        """Match every atom with the segment at the times in ``window``, seconds from its start.
+
+        Times lie ``oversampling`` times closer than the atoms' band needs: by default once for a
+        free phase and six times for a fixed one.
+        """
+        free = self.shapes.free_phase
+        length = fft.next_fast_len(round(self._bins * (oversampling or (1 if free else 6))))
+        first, last = (round(time / self.duration * length) for time in window)
+        columns = np.arange(first, last + 1)
+        times = columns * self.duration / length
+        snr = np.empty((len(self.shapes), len(columns)), np.complex64 if free else np.float32)
+        for rows, matched in self._filter(whitened, length, in_groups(len(snr), 2048 // length)):
+            chosen = matched.take(columns, axis=1, mode="wrap")
+            snr[rows] = (chosen.conj() if free else chosen.real) / self._norms[rows, None]
+        if nuisance is None:
+            return Scan(snr, times, self.weights)
+        visible = self._visible(nuisance, times, np.abs(snr).max(axis=1))
+        return Scan(snr / np.sqrt(visible), times, self.weights, visible)
+
+    def envelope(self, whitened: np.ndarray, groups: Sequence[slice]) -> np.ndarray:
+        """Each group's highest SNR, at any phase, at even times across the whole segment."""
+        length = fft.next_fast_len(round(self._bins * (1 if self.shapes.free_phase else 2)))
+        matches = self._filter(whitened, length, groups)
+        return np.array([(abs(one) / self._norms[rows, None]).max(axis=0) for rows, one in matches])
+
+    def atoms(self, rows: np.ndarray, times: np.ndarray | float = 0.0) -> np.ndarray:
+        """Unwhitened `coefficients` of atoms at ``times`` seconds; times `gain`, of unit norm."""
+        frequencies = self.frequencies[: self.reach]
+        distinct, index = np.unique(rows, return_inverse=True)
+        atoms = self.shapes.spectra(frequencies, distinct)
+        norms = np.linalg.norm(atoms * self.gain[: self.reach], axis=1, keepdims=True)
+        return (atoms / np.maximum(norms, 1e-20))[index] * delays(times, frequencies)
+
+    def sensitivity(self, row: int) -> float:
+        """In proportion to the SNR of an atom of a given amplitude in strain."""
+        return float(self._norms[row] * self.response.max() * np.sqrt(self.sample_rate))
+
+    def best_waveform(self, scan: Scan) -> np.ndarray:
+        """The whitened samples of a scan's best atom, at its best time, amplitude and phase."""
+        atom = self.atoms(np.array(scan.best[:1]), scan.peak_time)[0] * self.gain[: self.reach]
+        return from_coefficients(scan.peak_amplitude * atom, self.size)
+
+    def _filter(
+        self, whitened: np.ndarray, length: int, groups: Sequence[slice]
+    ) -> Iterator[tuple[slice, np.ndarray]]:
+        """Conjugated, unnormalised matched filters of ``length`` times, a group at a time."""
+        data = (coefficients(whitened)[: self._bins] * self.gain[: self._bins]).conj()
+        data = data.astype(np.complex64)
+        for rows in groups:
+            yield rows, fft.fft(self._spectra[rows] * data, length, overwrite_x=True)
+
+    def _visible(self, nuisance: Nuisance, times: np.ndarray, matches: np.ndarray) -> np.ndarray:
+        """The share of each atom's power that the nuisance cannot mimic.
+
+        It is worked out for the atoms with the best ``matches``, and for a sample of the others,
+        each of which takes the larger share of the two nearest to it in pitch.
+        """
+        exact = np.zeros(len(matches), bool)
+        exact[np.argsort(-matches)[:EXACT_ATOMS]] = exact[self._by_pitch[::SAMPLED]] = True
+        rows = self._by_pitch[exact[self._by_pitch]]
+        after = np.cumsum(exact[self._by_pitch])
+        sides = np.empty((2, len(matches)), int)
+        sides[:, self._by_pitch] = (
+            after - 1,
+            np.minimum(after - exact[self._by_pitch], len(rows) - 1),
+        )
+        length = fft.next_fast_len(self._bins)
+        hiding = fft.ifft(nuisance.rows[:, : self._bins], length, norm="ortho")
+        support = np.sort(np.argsort(-np.square(abs(hiding)).sum(axis=0))[:NUISANCE_SAMPLES])
+        strength, turn = linalg.eigh(hiding[:, support] @ hiding[:, support].conj().T)
+        hiding = turn[:, strength > 0.01].conj().T @ hiding[:, support]
+        hiding = np.ascontiguousarray(hiding.conj().T, np.complex64)
+        gain = self.gain[: self._bins]
+        atoms = fft.ifft(self._spectra[rows] * gain / self._norms[rows, None], length, norm="ortho")
+        atoms = np.ascontiguousarray(atoms.T)
+        stride = max(1, round(NUISANCE_STEP * length / self.duration))
+        places = times * length / self.duration
+        shifts = np.arange(int(places[0]), int(places[-1]) + stride + 2, stride)
+        hidden = np.empty((len(rows), len(shifts)), np.float32)
+        for column, shift in enumerate(shifts):
+            parts = (atoms[(support - shift) % length].T @ hiding).view(np.float32)
+            hidden[:, column] = np.einsum("kj,kj->k", parts, parts)
+        blend = np.maximum(1 - abs(places - shifts[:, None]) / stride, 0).astype(np.float32)
+        return np.maximum(1 - hidden[sides].min(axis=0) @ blend, LEAST_VISIBLE)
+
+    def response_on(self, grid: np.ndarray) -> np.ndarray:
+        """The root-mean-square `gain` around each of the frequencies in ``grid``."""
+        total = np.cumsum(np.square(self.gain, dtype=float))
+        step = self.frequencies[1]
+        reach = np.maximum(np.gradient(grid), step) / 2
+        low, high = (
+            np.interp(grid + side * reach, self.frequencies + step / 2, total) for side in (-1, 1)
+        )
+        return np.sqrt((high - low) * step / (2 * reach))
+
+    def _bins_needed(self) -> int:
+        grid = self.shapes.frequencies
+        power = np.square(self.shapes.amplitude) * (self.grid_response**2 * np.gradient(grid))
+        power = np.cumsum(power, axis=1)
+        if not power[:, -1].any():
+            raise GwsiftError(
+                f"the model's waveforms ({grid[0]:g}–{grid[-1]:g} Hz) lie outside the data's band"
+            )
+        missing = 1 - np.divide(
+            power, power[:, -1:], out=np.ones_like(power), where=power[:, -1:] > 0
+        )
+        self._by_pitch = np.argsort(missing.sum(axis=1))
+        enough = (self.weights @ missing < 1 - MEAN_POWER) & (missing.max(axis=0) < 1 - LEAST_POWER)
+        # Rounding up to a quarter of an octave lets like noise share the cached spectra.
+        top = 2 ** (np.ceil(4 * np.log2(max(grid[enough.argmax()], 1))) / 4)
+        return min(fft.next_fast_len(int(top * self.duration) + 2), self.size // 2)
+
+
+@lru_cache(maxsize=16)
+def bank_for(shapes: Shapes, size: int, whitener: Whitener, gain: str = "response") -> Bank:
+    """The bank under one of a whitener's gains, which later scenes in the same noise reuse."""
+    return Bank(shapes, size, whitener.sample_rate, getattr(whitener, gain)(size))

@@ -1,0 +1,115 @@
+"""The learned component: groups of dictionary atoms with learned variances.
+
+A matched filter with each group's first atom picks the few groups and the time. The evidence of
+all their atoms then weighs them, and the tiles under the envelope add what no atom has.
+"""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+from scipy import fft
+
+from gwsift.models.groups import Group
+from gwsift.priors.bank import log_sum
+from gwsift.priors.part import Part, stacked
+from gwsift.priors.tiles import FRAME, with_detail
+from gwsift.strain.segment import Segment, Span, delays
+from gwsift.strain.tiles import Tiles
+
+# Seconds from a glitch's loudest tile within which its own time lies, beyond a tenth of its length.
+REACH = 0.03
+# Groups that are weighed with all their atoms, and the times at which each is, per cycle.
+CONTENDERS, TIMES_A_CYCLE = 10, 24
+# Seconds. Groups are matched on a window of at least this length.
+SHORTEST = 0.5
+
+
+class Pick(NamedTuple):
+    """The likeliest group at its best time and SNR, and the log of its chance in a second."""
+
+    group: Group
+    time: float
+    snr: float
+    log_prior: float
+
+
+def near(seed: Tiles, groups: Sequence[Group]) -> Span:
+    """The times at which a glitch with this loudest tile may lie."""
+    reach = REACH + max(max(group.duration for group in groups) - SHORTEST, 0) / 2
+    return seed.time[0] - reach, seed.time[0] + reach
+
+
+def propose(data: Segment, span: Span, groups: tuple[Group, ...], lean: bool = False) -> Part:
+    """The likeliest learned glitch in a span, as a part on the data's window.
+
+    A ``lean`` one has little detail whatever the data call for, so that it hides little else.
+    """
+    group, time, snr, log_prior = pick(data, span, groups)
+    atoms = _atoms(group, data, time) * (snr * np.sqrt(group.variances))[:, None].astype("f")
+    # A louder glitch knows its own time better than the grid of times does.
+    late = atoms[0] * (data.frequencies[: atoms.shape[1]] - _pitch(atoms[0], data)).astype("f")
+    atoms = np.vstack([atoms, late * (0.05 * snr / np.linalg.norm(late))])
+    weights = (atoms[:-1].conj() @ data.spectrum[: atoms.shape[1]]) / (2 + snr**2 * group.variances)
+    estimate = data.with_spectrum(weights @ atoms[:-1]).around(time, _seconds(group.duration))
+    tiles = estimate.tiles(estimate.snr / 30, None, FRAME)
+    tiles = tiles.take(tiles.snr > tiles.loudest() / 2).peaks(8)
+    return with_detail(Part("learned", data, atoms, tiles, log_prior, group.label), estimate, lean)
+
+
+def pick(data: Segment, span: Span, groups: tuple[Group, ...]) -> Pick:
+    """Weigh the groups at the times in a span."""
+    seconds = _seconds(max(group.duration for group in groups) + span[1] - span[0] - 2 * REACH)
+    data = data.around(sum(span) / 2, seconds)
+    times, power = first_atoms(data, groups)
+    inside = (times >= span[0] - 1e-3) & (times <= span[1] + 1e-3)
+    times, power = times[inside], power[:, inside]
+    # Of the best match, a group's other atoms may hold what its first does not.
+    leads = np.array([group.variances[0] for group in groups])
+    hopes = power.max(axis=1) * (1.5 - leads / 2) / 2 + np.log([group.rate for group in groups])
+    picks = []
+    for row in np.argsort(-hopes)[:CONTENDERS]:
+        group = groups[row]
+        atoms = _atoms(group, data, times[power[row].argmax()])
+        step = 1 / (TIMES_A_CYCLE * _pitch(atoms[0], data))
+        lags = step * np.arange(-12, 13)
+        turned = atoms.conj() * data.spectrum[: atoms.shape[1]]
+        seen = abs(turned @ delays(-lags, data.frequencies[: atoms.shape[1]]).T) ** 2
+        snr = np.sqrt(max(seen.sum(axis=0).max() - 2 * len(atoms), 9))
+        spread = snr**2 * group.variances / 2
+        logs = spread / (2 + 2 * spread) @ seen - np.log1p(spread).sum()
+        median, width = group.snr
+        chance = np.log(group.rate * step / width) - (np.log(snr / median) / width) ** 2 / 2
+        time = times[power[row].argmax()] + lags[logs.argmax()]
+        picks.append(
+            (log_sum(logs) + chance, logs.max(), Pick(group, float(time), float(snr), 0.0))
+        )
+    _, fit, best = max(picks, key=lambda one: one[0])
+    return best._replace(log_prior=log_sum(np.array([one[0] for one in picks])) - float(fit))
+
+
+def first_atoms(data: Segment, groups: tuple[Group, ...]) -> tuple[np.ndarray, np.ndarray]:
+    """Times across periodic data, and the squared SNR there of each group's first atom."""
+    spectra = _first_spectra(groups, data.size / data.rate, data.size // 2)
+    length = fft.next_fast_len(spectra.shape[1])
+    matched = fft.ifft(spectra * data.spectrum[: spectra.shape[1]], length, norm="forward")
+    return data.start + np.arange(length) * (data.size / data.rate / length), abs(matched) ** 2
+
+
+@lru_cache(maxsize=16)
+def _first_spectra(groups: tuple[Group, ...], duration: float, bins: int) -> np.ndarray:
+    return stacked([group.spectra(duration, bins, 1) for group in groups]).conj()
+
+
+def _atoms(group: Group, window: Segment, time: float) -> np.ndarray:
+    spectra = group.spectra(window.size / window.rate, window.size // 2)
+    return spectra * delays(time - window.start, window.frequencies[: spectra.shape[1]])
+
+
+def _pitch(atom: np.ndarray, window: Segment) -> float:
+    return float(np.average(window.frequencies[: len(atom)], weights=abs(atom) ** 2 + 1e-20))
+
+
+def _seconds(least: float) -> float:
+    return float(max(SHORTEST, 2 ** np.ceil(np.log2(max(least, 0.1)) - 1e-9)))

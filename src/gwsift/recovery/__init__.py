@@ -1,1 +1,0 @@
-"""Recovering signals from noise, and naming the catalog waveforms that explain them."""
