@@ -64,7 +64,7 @@ class Account:
     scene: Scene
     signals: tuple[Signal, ...]
     fits: Mapping[str, Posterior]
-    credit: float = 0.0  # What the bursts among the parts add to the log weight, being one wave.
+    credit: float = 0.0  # What its signals and bursts add to the log weight, beyond their fits.
 
     @classmethod
     def of(cls, scene: Scene) -> "Account":
@@ -81,6 +81,16 @@ class Account:
     @property
     def parts(self) -> dict[str, tuple[Part, ...]]:
         return {name: fit.parts for name, fit in self.fits.items()}
+
+    @cached_property
+    def waves(self) -> tuple[Signal, ...]:
+        """Its signals, and one for each track that rises as an inspiral does."""
+        return self.signals + tuple(
+            Signal("inspiral", part.binary[0], {name: fit.mean([part])}, {}, part.binary[1])
+            for name, fit in self.fits.items()
+            for part in fit.parts
+            if part.binary and part.wave
+        )
 
     def less_signals(self, detector: str, data: Segment) -> Segment:
         waveforms = (one.waveforms[detector] for one in self.signals if detector in one.waveforms)
@@ -135,6 +145,13 @@ class Account:
         dropped = set(dropped)
         return self.with_parts(
             {name: [p for p in parts if p not in dropped] for name, parts in self.parts.items()}
+        )
+
+    def keeping(self, kept: Iterable[Part], label: str) -> "Account":
+        """The account in which some parts belong to a signal."""
+        marked = {part: replace(part, wave=True, label=label) for part in kept if not part.wave}
+        return self.with_parts(
+            {name: [marked.get(p, p) for p in parts] for name, parts in self.parts.items()}
         )
 
     def with_signal(self, signal: Signal) -> "Account":

@@ -9,12 +9,15 @@ import numpy as np
 
 from gwsift.inference.account import GLITCH_RATE, Account, Cluster
 from gwsift.inference.growth import exhausted
+from gwsift.inference.invariants import is_echo, sparing_signals
 from gwsift.inference.places import Place
 from gwsift.inference.posterior import Posterior
 from gwsift.inference.rivals import DOUBT, Rivals, as_wave, with_inspirals
-from gwsift.inference.scenes import COMPANIONS, LOUD, MERGER, RINGING, Scene, in_noise
+from gwsift.inference.scenes import COMPANIONS, LOUD, MERGER, Scene, in_noise
 from gwsift.priors.louder_noise import Swell
+from gwsift.priors.part import Part
 from gwsift.strain.segment import Span
+from gwsift.strain.tiles import Tiles
 
 # The log odds above which something is a glitch. `scripts/calibrate_threshold.py` measures the
 # share of simulated mergers that pass each value, and of real glitches that do not.
@@ -22,12 +25,17 @@ THRESHOLD = 8.0
 # In louder noise, and within so many seconds of an end, which may have been tapered, the noise is
 # not known well. A glitch there needs these log odds against it.
 TAPER, UNSTEADY = 1.0, 30.0
-# A tile under this share of the SNR of the signals around it may be their misfit or their echo.
-ECHO = 0.25
+# No fit is good to this share of a transient's power, so that much of the odds is disregarded where
+# a template resembles it. A signal under the second share of a glitch may be the glitch's detail.
+SYSTEMATIC, DETAIL = 1e-3, 0.01
 # Transients that are weighed in one scene, at most.
 MOST_SUSPECTS = 30
 
 weight = attrgetter("log_weight")
+
+
+def loudness(transient: Cluster | Part) -> float:
+    return transient.tiles.loudest()
 
 
 class Odds(NamedTuple):
@@ -47,14 +55,15 @@ class Decision:
     swells: Mapping[str, Swell]
     complete: bool
 
-    def log_odds(self, detector: str, time: float) -> float:
-        """Those of the shortest transient that was weighed at a time; NaN if none was."""
+    def log_odds(self, detector: str, time: float, of_signal: bool = False) -> float:
+        """Those of a glitch at a time, as weighed for a signal there or else; NaN if never."""
         there = [
             one
             for one in self.odds
             if one.detector in (None, detector) and one.span[0] <= time <= one.span[1]
         ]
-        return max(there, key=lambda one: one.detector is None).log_odds if there else np.nan
+        there.sort(key=lambda one: (one.detector is None) != of_signal)
+        return there[0].log_odds if there else np.nan
 
 
 def decide(scene: Scene) -> Decision:
@@ -72,10 +81,8 @@ def decide(scene: Scene) -> Decision:
     while not any(map(exhausted, account.fits.values())) and len(odds) <= MOST_SUSPECTS:
         suspects = [one for one in account.suspects() if not any(map(one.is_like, weighed))]
         if not (places or suspects):
-            return Decision(with_inspirals(account), tuple(odds), swells, True)
-        place = (
-            places.pop(0) if places else Place.of(max(suspects, key=lambda s: s.tiles.loudest()))
-        )
+            return Decision(with_inspirals(sparing_signals(account)), tuple(odds), swells, True)
+        place = places.pop(0) if places else Place.of(max(suspects, key=loudness), account)
         account, log_odds = weigh(account, place)
         odds.append(Odds(place.suspect.detector if place.suspect else None, place.span, log_odds))
         weighed += filter(None, [place.suspect])
@@ -84,7 +91,7 @@ def decide(scene: Scene) -> Decision:
 
 def _swell_in(fit: Posterior) -> Swell | None:
     """The swell that explains the data better than all but a few of the loudest parts do."""
-    parts = sorted(fit.parts, key=lambda part: -part.tiles.loudest())
+    parts = sorted(fit.parts, key=loudness, reverse=True)
     fits = [Posterior(fit.data, parts[:count]) for count in range(min(len(parts), 3))] + [fit]
     swells = [Swell.of(one.residual) for one in fits]
     best = np.argmax(
@@ -109,12 +116,13 @@ def weigh(account: Account, place: Place) -> tuple[Account, float]:
         return noise, stands_out
     rivals = Rivals(account, place)
     alone, both = list(rivals.alone()), list(rivals.under_a_glitch())
-    if suspect and len(account.fits) > 1:
-        alone.append(as_wave(account, suspect))
     if suspect or not account.scene.priors.named:
+        alone = [_with_benefit(one) for one in alone if _is_credible(one, None) or not suspect]
+        if suspect and len(account.fits) > 1:
+            alone.append(as_wave(account, suspect))
         # A second fit of the glitch may simply be better, with no need of its signal.
         account = max([account, *(account.with_parts(one.parts) for one in both)], key=weight)
-        both = [one for one in both if one.signals[-1].log_odds > DOUBT]
+        both = [one for one in both if _is_credible(one, suspect)]
         log_odds = account.log_weight - max(map(weight, alone + both), default=-np.inf)
         if log_odds > THRESHOLD and (suspect or place.parts(account)):
             return account, min(log_odds, stands_out) if suspect else log_odds
@@ -127,27 +135,36 @@ def weigh(account: Account, place: Place) -> tuple[Account, float]:
     return stays, max(account.log_weight, rival.log_weight) - stays.log_weight
 
 
+def _is_credible(rival: Account, over_it: Cluster | None) -> bool:
+    """Whether a rival's signal may be more than noise, or than what a glitch's fit has missed."""
+    signal = rival.signals[-1]
+    detail = over_it and signal.snr**2 < DETAIL * over_it.tiles.loudest() ** 2
+    return signal.log_odds > (THRESHOLD if detail else DOUBT)
+
+
+def _with_benefit(rival: Account) -> Account:
+    """A rival, less the errors that any fit of so loud a signal has."""
+    signal = rival.signals[-1]
+    return replace(rival, credit=rival.credit + SYSTEMATIC * signal.snr**2 * signal.resembles)
+
+
 def _against_noise(account: Account, suspect: Cluster) -> float:
     """The log odds that a suspect needs against noise. A glitch nearby makes another likelier."""
     scene, name, top = account.scene, suspect.detector, suspect.tiles.top()
     if min(abs(top.time[0] - np.array(scene.stretches[name]))) < TAPER:
         return UNSTEADY
-    signals, fit = (*account.signals, *scene.priors.known), account.fits[name]
-    waves = [fit.mean(part for part in fit.parts if part.wave)]
-    waves += [one.waveforms[name] for one in signals if name in one.waveforms]
-    if top.snr[0] < ECHO * np.linalg.norm(
-        [one.around(top.time[0], 2 * RINGING).snr for one in waves]
-    ):
+    if is_echo(account, suspect):
         return np.inf
+    signals = *account.signals, *scene.priors.known
     if any(
         abs(one.time - top.time[0]) < MERGER[1] or one.leftover(name, top)[0] > 1 for one in signals
     ):
         return THRESHOLD
     near = suspect.span[0] - COMPANIONS, suspect.span[1] + COMPANIONS
     others = [part for part in account.parts[name] if not (part.wave or part in suspect.parts)]
-    beside = max((part.tiles.loudest() for part in others if part.overlaps(near)), default=0)
-    if name in scene.noisy and beside < 2 * LOUD:
+    beside = Tiles.joined([part.tiles for part in others if part.overlaps(near)])
+    if name in scene.noisy and beside.loudest() < 2 * LOUD:
         return UNSTEADY
-    if beside > LOUD:
-        return float(np.log(GLITCH_RATE))
-    return float(np.log(GLITCH_RATE)) / 2 if scene.searches[name].in_train(top)[0] else THRESHOLD
+    likely = np.linalg.norm(beside.snr) > 1.5 * LOUD or beside.loudest() > LOUD
+    likely |= scene.searches[name].in_train(top)[0]
+    return float(np.log(GLITCH_RATE)) / 2 if likely else THRESHOLD

@@ -19,6 +19,9 @@ SEED = 5.3
 MOST_ATOMS, MOST_TRIES = 900, 24
 # A short glitch this loud may have more structure than a learned shape and its detail.
 INTRICATE = 100.0
+# Hz. Below this half an arch rises as an inspiral does. An inspiral goes on, so unless the data end
+# there it is known by its louder sequel.
+ARCH = 45.0
 
 Owned = Callable[[Tiles], np.ndarray]
 
@@ -65,6 +68,8 @@ def _best_part(fit: Posterior, seed: Tiles, groups: tuple[Group, ...], owned: Ow
     part = None
     if seed.q[0] >= NARROW and not detail:
         part = track.propose(data, seed)
+        if part and part.binary and (_is_high(part) or not fit.data.samples[-1]):
+            part = replace(part, label="Inspiral", wave=True)
     elif groups and not (wave or detail):
         part = learned.propose(data, learned.near(seed, groups), groups)
     proposals = [part] if part and (part.wave or not wave) else []
@@ -74,6 +79,11 @@ def _best_part(fit: Posterior, seed: Tiles, groups: tuple[Group, ...], owned: Ow
         proposals.append(replace(tiles.propose(data, seed, lambda t: owned(t) == wave), wave=wave))
         evidence.append(Posterior(data, proposals[-1:]).log_evidence)
     return proposals[int(np.argmax(evidence))]
+
+
+def _is_high(part: Part) -> bool:
+    """Whether a track passes `ARCH` where it is loud, which its harmonics are not."""
+    return bool(part.tiles.frequency[part.tiles.snr > part.tiles.loudest() / 2].max() > ARCH)
 
 
 def exhausted(fit: Posterior) -> bool:

@@ -3,7 +3,10 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
+
 from gwsift.inference.account import Account, Cluster
+from gwsift.inference.scenes import RINGING
 from gwsift.strain.segment import Segment
 
 # SNR that all subtractions together may take from a signal, beyond what its own fit allowed for.
@@ -12,6 +15,11 @@ LOSS = 1.0
 HIDDEN_CHANCE = 0.2
 # Seconds from a glitch within which a signal peaks that lies under it.
 NEAR = 0.3
+# SNR that noise adds to the loudest tiles of an inspiral.
+CHANCE_SNR = 3.5
+# A tile under this share of the SNR of the signals around it may be their misfit or their echo. So
+# may one under the second share, within so many seconds before and after a merger's peak.
+ECHO, HARMONIC, PEAK = 0.25, 0.5, (0.15, 0.05)
 
 
 class Kept(NamedTuple):
@@ -30,6 +38,37 @@ def harmful(kept: Sequence[Kept], glitches: Sequence[Segment]) -> set[int]:
             left.add(worst := max(taken, key=taken.__getitem__))
             del taken[worst]
     return left
+
+
+def sparing_signals(account: Account) -> Account:
+    """The account without the glitches that its signals are loud enough to have made."""
+    suspects = list(account.suspects())
+    inspirals = [one for one in suspects if is_inspiral(account, one)]
+    echoes = [one for one in suspects if one not in inspirals and is_echo(account, one)]
+    account = account.without(part for one in echoes for part in one.parts)
+    return account.keeping((part for one in inspirals for part in one.parts), "Inspiral")
+
+
+def is_inspiral(account: Account, suspect: Cluster) -> bool:
+    """Templates lose a precessing or long inspiral, and what they leave looks like an arch."""
+    tiles, waves = suspect.tiles, (*account.waves, *account.scene.priors.known)
+    along = np.max([0 * tiles.snr, *(one.along(suspect.detector, tiles) for one in waves)], 0)
+    on_it = (along > 1) & (tiles.snr < np.sqrt(along) + CHANCE_SNR)
+    return bool(np.average(on_it, weights=tiles.snr**2) > 0.5)
+
+
+def is_echo(account: Account, suspect: Cluster) -> bool:
+    """Whether a suspect may be the misfit of the signals around it, or their ringing."""
+    name, fit = suspect.detector, account.fits[suspect.detector]
+    (time,), _, _, (snr,) = suspect.tiles.top()
+    signals = [s for s in (*account.signals, *account.scene.priors.known) if name in s.waveforms]
+    waves = [fit.mean(p for p in fit.parts if p.wave), *(one.waveforms[name] for one in signals)]
+    if snr < ECHO * np.linalg.norm([one.around(time, 2 * RINGING).snr for one in waves]):
+        return True
+    return not suspect.core.long and any(
+        -PEAK[0] < time - one.time < PEAK[1] and snr < HARMONIC * one.waveforms[name].snr
+        for one in signals
+    )
 
 
 def hides_a_signal(account: Account, glitch: Cluster) -> bool:

@@ -34,8 +34,19 @@ class Place:
         return cls(window, None, _shifted(window, BODY))
 
     @classmethod
-    def of(cls, suspect: Cluster) -> "Place":
-        return cls(_window(suspect.core, suspect.tiles), suspect, suspect.span)
+    def of(cls, suspect: Cluster, account: Account) -> "Place":
+        """A suspect may be the first piece of a chirp, so the window covers those that follow."""
+        end, loudest = suspect.span[1], suspect.tiles.loudest()
+        later = [
+            part.tiles
+            for part in account.parts[suspect.detector]
+            if not (part.long or suspect.core.long or part in suspect.parts)
+            and part.overlaps((end, end - BODY[0]))
+            and part.tiles.loudest() < 1.5 * loudest
+        ]
+        return cls(
+            _window(suspect.core, Tiles.joined([suspect.tiles, *later])), suspect, suspect.span
+        )
 
     def parts(self, account: Account) -> set[Part]:
         """The suspect's parts, and all others near the window that could be a piece of a signal."""

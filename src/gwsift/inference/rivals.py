@@ -158,15 +158,7 @@ def as_wave(account: Account, suspect: Cluster) -> Account:
             # Whatever their shapes, two glitches seldom meet by chance.
             seen = max(seen, -np.log(GLITCH_RATE * (reach[1] - reach[0])) - 1)
         gain += seen
-    wave = account.with_parts(
-        {
-            name: [
-                replace(p, wave=True, label="Burst") if p in ours[name] and not p.wave else p
-                for p in parts
-            ]
-            for name, parts in account.parts.items()
-        }
-    )
+    wave = account.keeping((part for parts in ours.values() for part in parts), "Burst")
     return replace(wave, credit=wave.credit + account.log_evidence + gain - wave.log_evidence)
 
 

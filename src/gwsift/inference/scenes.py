@@ -14,6 +14,7 @@ from gwsift.priors.louder_noise import HOPELESS
 from gwsift.priors.signal import Family
 from gwsift.priors.track import SCATTERING
 from gwsift.strain.band import Band
+from gwsift.strain.gaps import ramp
 from gwsift.strain.segment import Segment, Span
 from gwsift.strain.tiles import COARSE, NARROW, Tiles
 
@@ -34,6 +35,8 @@ LOUD, COMPANIONS = 8.0, 1.0
 LONGEST = 6.0
 # Seconds of data that are fitted on each side of a scene, and of one that may hold a track.
 MARGIN, TRACK_MARGIN = 0.25, 1.75
+# Seconds of the scene before that are fitted too, and as many over which the rest fades.
+OVERLAP = 0.3
 # Seconds of data on each side that templates may reach.
 CONTEXT = 8.0
 # Seconds by which a named merger's peak, and a named glitch, may miss the time given.
@@ -99,8 +102,14 @@ class Scene:
 
     @cached_property
     def windows(self) -> dict[str, Segment]:
-        """The data on which parts are fitted."""
-        return {name: data.over(self.span, self.margin) for name, data in self.data.items()}
+        """The data on which parts are fitted, without the transients of the scene before."""
+        windows = {name: data.over(self.span, self.margin) for name, data in self.data.items()}
+        for name, data in windows.items():
+            triggers, cut = self.searches[name].triggers, self.span[0] - OVERLAP
+            starts, ends = triggers.take(triggers.snr > LOUD).spans().T
+            if np.any((starts < cut) & (ends > data.start)):
+                windows[name] = data.holding(data.samples * ramp(1 + (data.times - cut) / OVERLAP))
+        return windows
 
     @classmethod
     def of(

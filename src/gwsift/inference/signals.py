@@ -27,6 +27,12 @@ FAINT = 10.0
 DEPARTURE, CHANCE_FIT = 0.6, 12.0
 # Below this chirp mass no bank holds harmonics or precession, so that prior is this much wider.
 WELL_COVERED, PRECESSING = 40.0, 4.0
+# The log of the chance that a signal has no departures to speak of.
+RIGID = -1.0
+# A fit this many times as loud as its template has run away where a glitch hides it.
+RUNAWAY = 2.0
+# The most precessing of simulated mergers depart by this many of those widths.
+RESEMBLES = 4.0
 # The fewest complex degrees of freedom that departures have.
 FREEDOM = 4.0
 
@@ -49,6 +55,7 @@ class Signal:
         log_odds: Of the signal against none, given all else in the data.
         cost: What its prior and its freedom take from its log likelihood.
         hidden: By detector, the chance that a glitch's fit could take most of it.
+        resembles: Whether its departures from one rigid template are as small as a real one's.
     """
 
     kind: str
@@ -60,11 +67,17 @@ class Signal:
     log_odds: float = np.inf
     cost: float = 0.0
     hidden: Mapping[str, float] = field(default_factory=dict)
+    resembles: bool = True
 
     @property
     def chirps(self) -> bool:
         """Whether it is of a merger's kind, as a user's waveform is taken to be."""
         return all(one.look.family.shapes.free_phase for one in self.estimates.values())
+
+    @property
+    def snr(self) -> float:
+        """In the detector where it is loudest."""
+        return max(waveform.snr for waveform in self.waveforms.values())
 
     def leftover(self, detector: str, tiles: Tiles) -> np.ndarray:
         """The squared SNR that it may have in each tile beyond its fit.
@@ -78,12 +91,15 @@ class Signal:
         near = np.diff(
             np.interp(tiles.time + reach, waveform.times, np.cumsum(waveform.samples**2)), axis=0
         )[0]
-        if self.chirp_mass is None:
-            return self.misfit * near
-        along = power_along(waveform, self.time, self.chirp_mass, tiles)
-        if self.kind != "inspiral":  # Its template has followed the last cycles.
-            along *= tiles.time < self.time - LAST_CYCLES
-        return self.misfit * near + np.maximum(along - 8 * near, 0)
+        return self.misfit * near + np.maximum(self.along(detector, tiles) - 8 * near, 0)
+
+    def along(self, detector: str, tiles: Tiles) -> np.ndarray:
+        """The most squared SNR that its inspiral may have in each tile."""
+        waveform = self.waveforms.get(detector)
+        if waveform is None or self.chirp_mass is None:
+            return np.zeros(len(tiles.snr))
+        early = (tiles.time < self.time - LAST_CYCLES) | (self.kind == "inspiral")
+        return power_along(waveform, self.time, self.chirp_mass, tiles) * early
 
 
 @dataclass(frozen=True)
@@ -135,7 +151,10 @@ class Sighting:
             evidence = look.scan.log_evidence
             if look is self.first or evidence > 0:
                 estimate = look.fit(rigid)
-                evidence += _gain(estimate)
+                gain, likely = _gain(estimate), max(abs(look.scan.peak_amplitude), FAINT)
+                if gain < RIGID or estimate.whitened.snr > RUNAWAY * likely:
+                    estimate, gain = look.fit(rigid=True), RIGID
+                evidence += gain
                 estimates[name] = (
                     estimate if look is self.first else estimate.scaled(expit(evidence))
                 )
@@ -154,17 +173,23 @@ class Sighting:
             log_odds,
             sum(one.log_likelihood for one in estimates.values()) - log_odds,
             {name: look.scan.chance_hidden for name, look in self.looks.items()},
+            _departure(estimate) < RESEMBLES,
         )
 
 
 def _gain(estimate: Estimate) -> float:
     """What a fit's departures add to the log evidence of its rigid templates."""
-    scan, misfit = estimate.look.scan, estimate.look.family.misfit
+    scan = estimate.look.scan
     gain = estimate.log_evidence - replace(scan, powers=None).log_evidence
     # The fit's evidence is linearised, so it is held to what its waveform really gains.
     reached = estimate.log_likelihood - scan.peak_snr**2 / 2
     gain = min(gain, reached - FREEDOM * np.log1p(max(reached, 0) / FREEDOM) + FREEDOM)
-    if (estimate.look.parameter("chirp_mass") or np.inf) < WELL_COVERED:
-        misfit *= PRECESSING
-    beyond = max(1 - (scan.peak_snr**2 + CHANCE_FIT) / max(estimate.seen, 1), 0)
-    return float(gain - (beyond / misfit / DEPARTURE) ** 2)
+    return float(gain - _departure(estimate) ** 2)
+
+
+def _departure(estimate: Estimate) -> float:
+    """The share of a fit's power that no rigid template holds, in widths of its prior."""
+    look = estimate.look
+    beyond = max(1 - (look.scan.peak_snr**2 + CHANCE_FIT) / max(estimate.seen, 1), 0)
+    light = (look.parameter("chirp_mass") or np.inf) < WELL_COVERED
+    return beyond / (DEPARTURE * look.family.misfit * (PRECESSING if light else 1))

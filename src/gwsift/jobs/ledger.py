@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gwsift.inference.account import Cluster, connected
+from gwsift.inference.account import Account, Cluster, connected
 from gwsift.inference.block import Block
-from gwsift.inference.decide import Decision
+from gwsift.inference.decide import THRESHOLD, Decision
 from gwsift.inference.invariants import Kept, harmful, hides_a_signal
-from gwsift.inference.scenes import FOUND, Priors, loud_tiles
+from gwsift.inference.scenes import FOUND, TRAIN, Priors, loud_tiles, merged
 from gwsift.jobs import rows
-from gwsift.jobs.check import checked, tiles_over
+from gwsift.jobs.check import MARGIN, checked, tiles_over
 from gwsift.jobs.findings import Transient, Verdict
 from gwsift.jobs.subtract import Subtraction, subtraction
 from gwsift.strain.band import Band
@@ -20,6 +20,7 @@ from gwsift.strain.tiles import Tiles
 
 TOO_MUCH = "too much is going on to tell glitches from signals"
 HIDES = "a merger may be inside it; to subtract it, name it as both signal and glitch"
+FAINT = "too faint to tell from noise or from a signal"
 WAVES = {"Burst": "another detector sees it too", "Inspiral": "may be an inspiral"}
 
 
@@ -79,18 +80,17 @@ class Ledger:
         for glitch in account.glitches():
             if glitch.detector == name:
                 self._subtract(glitch, decision)
-        left = loud_tiles(fit.residual, FOUND, account.scene.searched[name]).peaks(8)
-        for index, time in enumerate(left.time + self.block.epoch):
-            listed = [*self._rows, *(entry.row for entry in self.entries)]
-            if not any(
-                row.start - 0.25 < time < row.end + 0.25 and row.snr_before for row in listed
-            ):
-                reason = "too faint to tell from a signal"
-                self._rows.append(
-                    rows.row_of(
-                        self.block, left.take(np.array([index])), "Other", Verdict.KEPT, reason
-                    )
-                )
+        self._list(loud_tiles(fit.residual, FOUND, account.scene.searched[name]), account)
+
+    def _list(self, left: Tiles, account: Account) -> None:
+        """Give a row to what still stands out, unless it is a signal's or a subtraction's."""
+        name, waves = self.block.detector, (*account.waves, *account.scene.priors.known)
+        for signal in waves:
+            left = left.take(signal.along(name, left) < 1)
+        for start, end in merged(left.spans() + np.array([-MARGIN, MARGIN])):
+            if not any(start < one.span[1] and one.span[0] < end for one in self.entries):
+                tiles = left.take((left.time > start) & (left.time < end)).peaks(8)
+                self._rows.append(rows.row_of(self.block, tiles, "Other", Verdict.KEPT, FAINT))
 
     def _keep(self, waveform: Segment, label: str, reason: str, decision: Decision) -> None:
         whitener, fit = self.block.data.whitener, decision.account.fits[self.block.detector]
@@ -100,7 +100,9 @@ class Ledger:
         self._kept.append(Kept(waveform, sum(one @ waveform for one in known)))
         row = rows.row_of(self.block, rows.body(waveform), label, Verdict.KEPT, reason)
         self._rows.append(
-            replace(row, log_odds=decision.log_odds(row.detector, row.time - self.block.epoch))
+            replace(
+                row, log_odds=decision.log_odds(row.detector, row.time - self.block.epoch, True)
+            )
         )
 
     def _subtract(self, glitch: Cluster, decision: Decision) -> None:
@@ -151,6 +153,9 @@ class Ledger:
     def close(self) -> list[Transient]:
         """Undo what would harm a signal, check what is left, and give all rows."""
         block, result = self.block, list(self._rows)
+        # A faint glitch goes only in the company of a sure one.
+        sure = np.array([e.row.time for e in self.entries if not e.row.log_odds < THRESHOLD])
+        self.entries = [e for e in self.entries if any(abs(sure - e.row.time) < TRAIN)]
         undone = harmful(self._kept, [entry.taken.whitened for entry in self.entries])
         for index, (row, _, span, band, waves) in enumerate(self.entries):
             if index in undone:

@@ -57,7 +57,7 @@ def explain(blocks: Mapping[str, Block], priors: Priors) -> dict[str, Ledger]:
             decision = decide(scene)
             for name in scene.data:
                 ledgers[name].enter(decision)
-            priors = replace(priors, known=priors.known + decision.account.signals)
+            priors = replace(priors, known=priors.known + decision.account.waves)
     return ledgers
 
 

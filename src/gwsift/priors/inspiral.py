@@ -42,13 +42,16 @@ def frequency_before(seconds: np.ndarray | float, chirp_mass: float) -> np.ndarr
     return np.exp(np.interp(np.log(seconds), np.log(times), np.log(grid)))
 
 
-def is_inspiral(ridge: Tiles) -> bool:
-    """Whether the tiles along a ridge rise as an inspiral does."""
+def inspiral_through(ridge: Tiles) -> tuple[float, float] | None:
+    """The time of merger and the chirp mass, if the tiles along a ridge rise as an inspiral does."""
     masses, weights = np.geomspace(CHIRP_MASSES[0], HEAVIEST, 300)[:, None], ridge.snr**2
     mergers = ridge.time + np.maximum(time_to_merger(ridge.frequency, masses), 0)
-    mergers -= np.average(mergers, axis=1, weights=weights)[:, None]
-    strayed = np.average(mergers**2, axis=1, weights=weights).min()
-    return bool(strayed < ASTRAY**2 * np.cov(ridge.time, aweights=weights, ddof=0))
+    times = np.average(mergers, axis=1, weights=weights)
+    strayed = np.average((mergers - times[:, None]) ** 2, axis=1, weights=weights)
+    best = strayed.argmin()
+    if strayed[best] < ASTRAY**2 * np.cov(ridge.time, aweights=weights, ddof=0):
+        return float(times[best]), float(masses[best, 0])
+    return None
 
 
 def power_along(waveform: Segment, merger: float, chirp_mass: float, tiles: Tiles) -> np.ndarray:

@@ -11,8 +11,9 @@ from scipy import linalg
 from gwsift.strain.segment import Segment, Span
 from gwsift.strain.tiles import Tiles
 
-# Share of each variance added to its noise, which outweighs the rounding of single precision.
-JITTER = 2e-6
+# Share of each variance added to its noise, times the root of their number. It outweighs the
+# rounding of single precision.
+JITTER = 4e-7
 # Seconds. A track whose power has a smaller spread in time may be a piece of a burst.
 BRIEF = 0.14
 # Steps in which the evidence sets variances. More change nothing that can be measured.
@@ -32,6 +33,7 @@ class Part:
         log_prior: The log of the chance of these atoms, given a transient in this second.
         label: Its class, if the component knows one.
         wave: Whether it belongs to a signal, and so stays in the data.
+        binary: If it rises as an inspiral does, the time of the merger and the chirp mass.
     """
 
     component: str
@@ -41,6 +43,7 @@ class Part:
     log_prior: float
     label: str = ""
     wave: bool = False
+    binary: tuple[float, float] | None = None
 
     @cached_property
     def whitened(self) -> np.ndarray:
@@ -100,7 +103,7 @@ def solve(gram: np.ndarray, matches: np.ndarray) -> tuple[np.ndarray, np.ndarray
     Returns the mean, the lower Cholesky factor of A = gram + 2I, whose inverse is half the
     covariance, and the log evidence against noise, matchesᴴ A⁻¹ matches / 2 − ln det(A / 2).
     """
-    precision = gram + np.diag(2 + JITTER * gram.diagonal().real)
+    precision = gram + np.diag(2 + JITTER * len(gram) ** 0.5 * gram.diagonal().real)
     factor = linalg.cholesky(precision, lower=True, check_finite=False)
     mean = linalg.cho_solve((factor, True), matches, check_finite=False)
     occam = np.log(factor.diagonal().real ** 2 / 2).sum()
@@ -124,7 +127,8 @@ def relevance(
         mean, factor, _ = solve(gram[np.ix_(live, live)] * np.outer(own, own), matches[live] * own)
         inverse = linalg.lapack.ztrtri(factor, lower=True)[0]
         variance = 2 * np.square(abs(inverse)).sum(axis=0)
-        growth = np.bincount(group, abs(mean) ** 2) / (np.bincount(group, 1 - variance) + 1e-9)
+        measured = np.maximum(np.bincount(group, 1 - variance), 1e-6)
+        growth = np.minimum(np.bincount(group, abs(mean) ** 2) / measured, 100)
         worth = np.bincount(group, abs(mean) ** 2 / variance + np.log(variance))
         # Groups stand in for one another, so the bar rises slowly and the weakest go first.
         growth *= worth > cost * min(2 * step / STEPS, 1) - 100 * (step < 2)

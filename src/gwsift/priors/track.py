@@ -13,7 +13,7 @@ from numpy.polynomial.legendre import legvander
 from scipy import fft
 
 from gwsift.priors.bank import real
-from gwsift.priors.inspiral import is_inspiral
+from gwsift.priors.inspiral import inspiral_through
 from gwsift.priors.part import Part, relevance, solve
 from gwsift.priors.ridge import Ridge, arch_through, follow, turning
 from gwsift.strain.gaps import ramp
@@ -159,8 +159,8 @@ class _Track:
         if not spread.any():
             return None
         main = tiles.take(np.arange(len(tiles.snr)) % len(self.ratios) == 0)
-        wave = len(self.ratios) < 3 and is_inspiral(main)
-        part = replace(part, label="Inspiral" if wave else _label(main), wave=wave)
+        binary = inspiral_through(main) if len(self.ratios) < 3 else None
+        part = replace(part, label=_label(main), binary=binary)
         return part.scaled(spread, -CHOICE * len(np.unique(groups[spread > 0])))
 
     def _tiles(self) -> Tiles:
