@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gwsift.inference.account import GLITCH_RATE, Account, Cluster
+from gwsift.inference.account import GAP, GLITCH_RATE, Account, Cluster
 from gwsift.inference.growth import exhausted
 from gwsift.inference.invariants import is_echo, sparing_signals
 from gwsift.inference.places import Place
@@ -117,12 +117,12 @@ def weigh(account: Account, place: Place) -> tuple[Account, float]:
     rivals = Rivals(account, place)
     alone, both = list(rivals.alone()), list(rivals.under_a_glitch())
     if suspect or not account.scene.priors.named:
-        alone = [_with_benefit(one) for one in alone if _is_credible(one, None) or not suspect]
+        alone = [_with_benefit(one) for one in alone if _is_credible(one) or not suspect]
         if suspect and len(account.fits) > 1:
             alone.append(as_wave(account, suspect))
         # A second fit of the glitch may simply be better, with no need of its signal.
         account = max([account, *(account.with_parts(one.parts) for one in both)], key=weight)
-        both = [one for one in both if _is_credible(one, suspect)]
+        both = [one for one in both if _is_credible(one)]
         log_odds = account.log_weight - max(map(weight, alone + both), default=-np.inf)
         if log_odds > THRESHOLD and (suspect or place.parts(account)):
             return account, min(log_odds, stands_out) if suspect else log_odds
@@ -135,11 +135,15 @@ def weigh(account: Account, place: Place) -> tuple[Account, float]:
     return stays, max(account.log_weight, rival.log_weight) - stays.log_weight
 
 
-def _is_credible(rival: Account, over_it: Cluster | None) -> bool:
+def _is_credible(rival: Account) -> bool:
     """Whether a rival's signal may be more than noise, or than what a glitch's fit has missed."""
     signal = rival.signals[-1]
-    detail = over_it and signal.snr**2 < DETAIL * over_it.tiles.loudest() ** 2
-    return signal.log_odds > (THRESHOLD if detail else DOUBT)
+    name, waveform = max(signal.waveforms.items(), key=lambda item: item[1].snr)
+    time = waveform.times[abs(waveform.samples).argmax()]
+    over = [p for p in rival.parts[name] if not p.wave and p.overlaps((time - GAP, time + GAP))]
+    if signal.snr**2 < DETAIL * max(map(loudness, over), default=0) ** 2:
+        return signal.kind != "inspiral" and signal.log_odds > THRESHOLD
+    return signal.log_odds > DOUBT
 
 
 def _with_benefit(rival: Account) -> Account:

@@ -102,14 +102,8 @@ class Scene:
 
     @cached_property
     def windows(self) -> dict[str, Segment]:
-        """The data on which parts are fitted, without the transients of the scene before."""
-        windows = {name: data.over(self.span, self.margin) for name, data in self.data.items()}
-        for name, data in windows.items():
-            triggers, cut = self.searches[name].triggers, self.span[0] - OVERLAP
-            starts, ends = triggers.take(triggers.snr > LOUD).spans().T
-            if np.any((starts < cut) & (ends > data.start)):
-                windows[name] = data.holding(data.samples * ramp(1 + (data.times - cut) / OVERLAP))
-        return windows
+        """The data on which parts are fitted."""
+        return {name: data.over(self.span, self.margin) for name, data in self.data.items()}
 
     @classmethod
     def of(
@@ -141,6 +135,8 @@ class Scene:
             return None
         tones = (tiles.q >= 2 * NARROW) & (tiles.snr > 0.6 * tiles.loudest())
         tones |= (tiles.q >= NARROW) & (tiles.snr == tiles.loudest())
+        if tones.any() and priors.named:
+            data = {name: _from(one, span[0] - OVERLAP) for name, one in data.items()}
         return cls(
             span,
             TRACK_MARGIN if tones.any() else MARGIN,
@@ -151,6 +147,14 @@ class Scene:
             frozenset(n for n in data if data[n].whitener is not blocks[n].data.whitener),
             priors,
         )
+
+
+def _from(data: Segment, time: float) -> Segment:
+    """The data, faded out before a time if the scene there, which comes next, would mislead."""
+    before = time - TRACK_MARGIN, time
+    if not loud_tiles(data.over(before, 0.75), LOUD, before).snr.size:
+        return data
+    return data.holding(data.samples * ramp(1 + (data.times - time) / OVERLAP))
 
 
 def loud_tiles(data: Segment, threshold: float, span: Span) -> Tiles:
