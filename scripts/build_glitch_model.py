@@ -9,13 +9,14 @@ from scipy import fft, signal
 from gwsift import Model, __version__
 from gwsift.inference.growth import grow
 from gwsift.inference.posterior import Posterior
+from gwsift.inference.scenes import Priors
 from gwsift.io.tables import read_table
+from gwsift.models.grouping import RATE, Examples, learn_groups
 from gwsift.models.model import SHIPPED
 from gwsift.strain.band import band_window
 from gwsift.strain.segment import Segment
 from gwsift.strain.simulate import design_spectrum
 from gwsift.strain.whiten import condition
-from gwsift.training.groups import RATE, Examples, learn_groups
 
 SEED, SIZE = 0, RATE // 2
 FREQUENCIES = np.maximum(fft.rfftfreq(SIZE, 1 / RATE), 1)
@@ -56,7 +57,7 @@ def from_example(rng: np.random.Generator, whitened: np.ndarray) -> np.ndarray:
     whitener = condition(whitened, RATE)
     data = Segment(whitener.whiten_data(whitened), 0, whitener)
     middle = data.end / 2
-    fit = grow(Posterior(data.around(middle, 2)), (middle - 0.1, middle + 0.1), ())
+    fit = grow(Posterior(data.around(middle, 2)), (middle - 0.1, middle + 0.1), Priors((), ()))
     model = fit.data.with_spectrum(fit.model(fit.parts))
     peak = model.times[abs(signal.hilbert(model.samples)).argmax()]
     samples = model.around(peak, 0.4).samples

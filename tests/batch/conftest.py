@@ -21,6 +21,7 @@ class Night(NamedTuple):
     settings: gwsift.Settings
     folder: object
     run: object
+    blips: tuple = tuple(T0 + time for time in BLIPS)
 
 
 @pytest.fixture(scope="package")

@@ -31,7 +31,7 @@ def stamps(folder):
 
 
 def test_files_give_what_the_whole_series_gives_in_memory(night):
-    result = gwsift.clean(night.whole, glitches=night.settings.glitches)
+    result = gwsift.clean(night.whole, glitches=night.blips)
     model = joined(night.folder, "GLITCH")
     cut = night.whole.size // 3
     assert model[cut - 1] and model[cut]
@@ -42,7 +42,7 @@ def test_files_give_what_the_whole_series_gives_in_memory(night):
 def test_the_table_and_the_records_list_each_transient_once(night):
     with (night.folder / "transients.csv").open() as file:
         times = [float(row["time"]) for row in csv.DictReader(file)]
-    assert times == pytest.approx(night.settings.glitches, abs=0.05)
+    assert times == pytest.approx(night.blips, abs=0.05)
     records = [json.loads(path.read_text()) for path in sorted(night.folder.glob("*.json"))]
     assert [row["time"] for r in records for row in r["transients"]] == pytest.approx(
         times, abs=1e-5
@@ -54,9 +54,9 @@ def test_the_table_and_the_records_list_each_transient_once(night):
 
 @pytest.mark.parametrize("form", ["gwf", "gwosc", "pycbc", "npy", "txt"])
 def test_the_report_gets_the_glitch_model_back_from_any_format(night, tmp_path, form):
-    start = night.settings.glitches[0] - 8.25
+    start = night.blips[0] - 8.25
     recording = gwsift.read(night.paths[0], start=start, end=start + 16)["L1"]
-    settings = gwsift.Settings(glitches=night.settings.glitches[:1])
+    settings = gwsift.Settings(glitches=night.blips[:1])
     run = gwsift.clean_files({"L1": recording}, tmp_path, settings, format=form, report=False)
     assert run.outputs[0].name == f"L-L1_GWSIFT_CLEAN-1300000021-17{FORMATS[form].suffix}"
     cleaned = gwsift.read(run.outputs[0], channel="STRAIN_clean" if form == "gwf" else None)["L1"]
@@ -128,7 +128,7 @@ def zero(path):
 def test_one_bad_file_does_not_stop_the_rest(night, tmp_path, damage):
     paths = [shutil.copy(path, tmp_path) for path in night.paths]
     damage(bad := tmp_path / night.paths[1].name)
-    good = night.settings.glitches[::2]
+    good = night.blips[::2]
     run = clean(night, tmp_path / "out", paths, gwsift.Settings(glitches=(*good, good[0] + 140)))
     (failure,) = run.failures
     assert str(bad) in failure
@@ -154,7 +154,7 @@ def test_gaps_come_back_unchanged_and_count_as_not_searched(night, tmp_path):
 def test_files_far_apart_may_differ_in_rate(night, tmp_path):
     other = Strain(night.whole.samples[: 16 * 4096], 4096, night.whole.t0 + 1e6, "L1:OTHER")
     write_series(tmp_path / "later.hdf5", other)
-    settings = gwsift.Settings(glitches=night.settings.glitches[:1])
+    settings = gwsift.Settings(glitches=night.blips[:1])
     run = clean(night, tmp_path / "out", [night.paths[0], tmp_path / "later.hdf5"], settings)
     assert not run.failures
     assert [(one.channel, one.sample_rate) for one in run.summaries] == [

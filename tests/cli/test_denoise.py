@@ -32,7 +32,7 @@ def test_denoise_writes_the_waveform_its_band_a_table_and_a_picture(tmp_path):
     strain, out = write(tmp_path, MERGER), tmp_path / "out"
     result = run("denoise", strain, "-o", out)
     assert result.exit_code == 0, result.output
-    assert "L1: 1 signal in 5.0 s searched" in result.output
+    assert "L1: 1 signal in 7.5 s searched" in result.output
     (found,) = rows(out / "candidates.csv")
     assert (found["verdict"], found["model"]) == ("signal", "bbh")
     assert float(found["time"]) == pytest.approx(T0 + 5, abs=0.01)

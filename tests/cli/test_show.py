@@ -16,7 +16,7 @@ def show(*words):
 def test_shipped_models_are_described_and_drawn(name, tmp_path):
     model, result = gwsift.Model.load(name), show(name, "-o", tmp_path / "atoms.png")
     assert f"a {model.kind} model" in result.stdout
-    assert f"{len(model.shapes)} whole waveforms" in result.stdout
+    assert (f"{len(model.shapes)} whole waveforms" if model.shapes else "Tomte: ") in result.stdout
     assert np.ptp(imread(tmp_path / "atoms.png")[..., 0]) > 0.5
 
 

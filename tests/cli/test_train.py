@@ -50,6 +50,22 @@ def test_strain_and_triggers_give_a_model_that_clean_takes(tmp_path):
     assert "subtracted" in (tmp_path / "out" / "transients.csv").read_text()
 
 
+def test_raw_strain_of_mixed_rates_gives_families_that_are_drawn(tmp_path):
+    from gwpy.timeseries import TimeSeries
+
+    for index, rate in enumerate((2048, 4096, 4096)):
+        spectrum, size = simulate.design_spectrum(rate), 16 * rate
+        samples = simulate.noise(np.random.default_rng(index), size, rate, spectrum)
+        for time in (4, 11):
+            samples += simulate.at_snr(simulate.blip(size, rate, time, 90, 1.0), 40, rate, spectrum)
+        start = START + (0, 16, 1e6 + 0.3)[index]
+        TimeSeries(samples, sample_rate=rate, t0=start, name="L1:X").write(tmp_path / f"{index}.h5")
+    result = run("train", *tmp_path.glob("*.h5"), "-o", tmp_path / "model", *SMALL)
+    assert "Family_1: 6 examples in 1 family" in result.stdout
+    (text,) = gwsift.plot_model(str(tmp_path / "model")).axes[0].texts
+    assert text.get_text().startswith("Family_1\n6 examples")
+
+
 def test_a_catalog_gives_a_signal_model(tmp_path):
     milliseconds = np.arange(0, 100, 0.1)
     (tmp_path / "runs").mkdir()
@@ -77,6 +93,7 @@ def test_nothing_is_replaced_unasked(examples, tmp_path):
     [
         (["--catalog", "runs"], "give one of"),
         (["strain.gwf"], "give one of"),
+        (["--triggers", "list.csv"], "give one of"),
         (["--length", "long"], "--length takes numbers separated by commas, not 'long'"),
         (["--count", "100000"], "not 100000"),
         (["--class", "Blip"], "gives no class"),

@@ -10,13 +10,13 @@ NAMES = {"label": ["Blip", "Koi_Fish", "Blip", "Tomte"], "detector": ["H1", "H1"
 
 def test_selection_by_class_and_detector(tmp_path):
     np.savez(tmp_path / "e.npz", estimate=-ROWS, whitened=ROWS, sample_rate=2048, **NAMES)
-    rows, rate = read_examples(tmp_path / "e.npz", ["blip", "koi fish"], ["h1"])
+    rows, rate, _ = read_examples(tmp_path / "e.npz", ["blip", "koi fish"], ["h1"])
     assert rate == 2048 and np.array_equal(rows, ROWS[:2])
 
 
 def test_a_bare_array_takes_the_stated_rate(tmp_path):
     np.save(tmp_path / "e.npy", ROWS)
-    rows, rate = read_examples(tmp_path / "e.npy", sample_rate=4096)
+    rows, rate, _ = read_examples(tmp_path / "e.npy", sample_rate=4096)
     assert rate == 4096 and np.array_equal(rows, ROWS)
 
 

@@ -20,7 +20,7 @@ def test_unsearched_time_is_what_no_stretch_covers(run, spans):
     assert summary.seconds_unsearched == (~searched).sum()
 
 
-@given(st.lists(st.integers(0, 40), min_size=4, max_size=4))
+@given(st.lists(st.integers(0, 40), min_size=len(Verdict), max_size=len(Verdict)))
 def test_the_loudest_of_every_verdict_are_pictured(make_row, counts):
     rows = [
         make_row(0, verdict, 10.0 + place, snr_after=6.0 + place)

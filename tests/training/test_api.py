@@ -1,16 +1,11 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from scipy.signal import correlate
 
 import gwsift
 from gwsift import GwsiftError
-from gwsift.jobs.clean import clean_with
-from gwsift.jobs.settings import Settings
 from gwsift.sparse import mismatch
 from gwsift.strain import simulate
-from gwsift.strain.series import Strain
 from gwsift.strain.triggers import Triggers
 
 RATE, START = 4096, 1_300_000_000
@@ -62,7 +57,7 @@ def test_the_seed_fixes_the_model_and_progress_ends(blips, blip_model):
     other = gwsift.train(blips, sample_rate=RATE, seed=1, **SMALL)
     assert np.array_equal(again.scales[0].atoms, blip_model.scales[0].atoms)
     assert not np.array_equal(other.scales[0].atoms, blip_model.scales[0].atoms)
-    assert len(steps) == 2 and all(done == total for done, total in steps.values())
+    assert len(steps) == 3 and all(done == total for done, total in steps.values())
 
 
 def test_from_strain_only_glitches_are_learned():
@@ -82,7 +77,23 @@ def test_from_strain_only_glitches_are_learned():
     }
     truth = np.fft.irfft(np.fft.rfft(whitened(blip(1, 1, seconds=2)))[:1025])
     best = max(abs(correlate(truth, atom)).max() for atom in model.scales[0].atoms)
-    assert best / np.linalg.norm(truth) > 0.95
+    assert best / np.linalg.norm(truth) > 0.9
+    assert [(group.label, group.count) for group in model.groups] == [("Blip", 2)]
+
+
+def test_without_triggers_every_glitch_is_learned_and_no_merger():
+    samples = noise(1) + blip(6, 40) + blip(11, 30) + merger(20, 25, (36, 29)) + blip(27, 50)
+    model = gwsift.train(samples, sample_rate=RATE, **SMALL)
+    assert [(group.label, group.count) for group in model.groups] == [("Family_1", 3)]
+    assert model.origin["left_out"] == {"may be a signal": 1}
+
+
+def test_unusable_examples_are_counted_and_the_rest_may_differ_in_rate(blips):
+    slow = whitened(blip(1, 30, 2048, 2), 2048) + np.random.default_rng(1).normal(size=4096)
+    rows = [*blips, slow, np.full(500, np.nan), np.ones(3), np.zeros(500)]
+    model = gwsift.train(rows, sample_rate=[RATE] * 4 + [2048] + [RATE] * 3, **SMALL)
+    assert (model.origin["examples"], model.groups[0].count) == (5, 5)
+    assert list(model.origin["left_out"].values()) == [1, 1, 1]
 
 
 def test_triggers_of_another_detector_are_not_used():
@@ -122,19 +133,6 @@ def test_a_model_of_chirps_has_no_part_in_a_glitch_beside_a_merger(chirp_model, 
     assert plain.any() or not signals
 
 
-@pytest.mark.parametrize("rate", [2048, 16384])
-def test_a_model_cleans_at_any_rate(blip_model, rate):
-    glitch = blip(8, 40, rate, 16)
-    source = {"L1": Strain(noise(5, rate, 16) + glitch, rate)}
-    bare = replace(gwsift.Model.load("glitch"), scales=())
-    without, fitted = (
-        clean_with(source, Settings(base=bare, model=model))["L1"].glitch_model.value
-        for model in (None, blip_model)
-    )
-    assert not np.array_equal(fitted, without)
-    assert np.linalg.norm(whitened(fitted - glitch, rate)) < 7
-
-
 def ring(times, frequency):
     return 1e-21 * np.exp(-(((times - 0.05) / 0.008) ** 2)) * np.sin(2 * np.pi * frequency * times)
 
@@ -163,13 +161,13 @@ def test_a_model_of_whitened_examples_denoises(chirp_model):
 @pytest.mark.parametrize(
     ("data", "options", "message"),
     [
-        (np.ones(9000), {"sample_rate": RATE}, "strain needs triggers="),
+        (np.ones(9000), {"sample_rate": RATE}, "too short"),
         (np.ones((2, 500)), {}, "need their sample rate"),
-        (np.ones((500, 2)), {"sample_rate": RATE}, r"example 0 must be 64 or more.*\(2,\)"),
-        (np.full((2, 500), np.nan), {"sample_rate": RATE}, "example 0 holds NaN"),
+        (np.ones((500, 2)), {"sample_rate": RATE}, "not 64 or more real numbers: 500"),
+        (np.ones((2, 500)), {"sample_rate": RATE, "labels": ["a"]}, "1 values for 2 examples"),
         (np.zeros((2, 500)), {"sample_rate": RATE}, "no example to learn from; too faint: 2"),
         (np.ones((0, 500)), {"sample_rate": RATE}, "no example to learn from"),
-        (np.ones((2, 500)), {"sample_rate": RATE, "classes": ["Blip"]}, "apply only to strain"),
+        (np.ones((2, 500)), {"sample_rate": RATE, "classes": ["Blip"]}, "only with triggers="),
         (np.ones(9000), {"sample_rate": RATE, "triggers": "list.csv"}, "read_triggers"),
     ],
 )

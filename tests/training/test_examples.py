@@ -26,7 +26,7 @@ def match(found, truth):
 def test_a_burst_comes_out_of_noise_at_any_rate_and_scale(rate, seconds, offset, unit):
     noisy = burst(rate, seconds, 30, offset=offset)
     noisy += np.random.default_rng(0).normal(size=len(noisy))
-    found = isolate((unit * noisy).astype(np.float32), rate)
+    found = isolate((unit * noisy).astype(np.float32), rate).smoothed()
     assert match(found, burst(RATE, 1, 1)) > 0.96
     assert np.linalg.norm(found) == pytest.approx(30, rel=0.15)
 
@@ -34,7 +34,7 @@ def test_a_burst_comes_out_of_noise_at_any_rate_and_scale(rate, seconds, offset,
 @pytest.mark.parametrize(("frequency", "width"), [(150, 0.008), (30, 0.3), (900, 0.05)])
 def test_an_example_without_noise_is_unharmed(frequency, width):
     clean = burst(RATE, 2, 1e-21, frequency, width)
-    assert match(isolate(clean, RATE), clean) > 0.999
+    assert match(isolate(clean, RATE).smoothed(), clean) > 0.999
 
 
 def test_noise_and_lines_are_no_example():
@@ -43,4 +43,6 @@ def test_noise_and_lines_are_no_example():
     assert isolate(noise, RATE) is None
     assert isolate(noise + line, RATE) is None
     assert isolate(np.zeros(RATE), RATE) is None
-    assert match(isolate(noise + line + burst(RATE, 12, 30), RATE), burst(RATE, 1, 1)) > 0.96
+    found = isolate(noise + line + burst(RATE, 12, 30), RATE)
+    assert match(found.smoothed(), burst(RATE, 1, 1)) > 0.96
+    assert found.noisy.var() < 1.2  # The line would add a half.

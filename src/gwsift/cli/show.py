@@ -44,6 +44,11 @@ def show(
 def print_model(model: "Model", name: str) -> None:
     """Print a model's dictionaries, its origin and any held-out scores."""
     lines = [f"{name}: a {model.kind} model"]
+    for label in dict.fromkeys(group.label for group in model.groups):
+        groups = [group for group in model.groups if group.label == label]
+        count, atoms = sum(one.count for one in groups), sum(len(one.atoms) for one in groups)
+        families = "1 family" if len(groups) == 1 else f"{len(groups)} families"
+        lines.append(f"  {label or 'No class'}: {count} examples in {families}, {atoms} atoms")
     for scale in model.scales:
         count, length = scale.atoms.shape
         lines.append(

@@ -1,4 +1,4 @@
-"""``gwsift train``: learn a model from strain and triggers, whitened examples or a catalog."""
+"""``gwsift train``: learn a model from strain, whitened examples or a catalog."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -65,16 +65,20 @@ def train(
 ) -> None:
     """Learn a model for clean or denoise.
 
-    Give strain files with --triggers, or --examples, or --catalog.
+    Give strain files, with or without --triggers; or --examples; or --catalog.
     """
     import gwsift
     from gwsift.io.examples import read_examples
     from gwsift.io.output import check_writable, staged
+    from gwsift.io.reading import survey
+    from gwsift.io.recording import join_stretches
 
     given = [path for path in (triggers, examples, catalog) if path]
-    if len(given) != 1 or bool(files) != bool(triggers):
-        raise GwsiftError("give one of: strain files with --triggers, --examples, or --catalog")
-    if not triggers:
+    if sum(map(bool, (files, examples, catalog))) != 1 or (triggers and not files):
+        raise GwsiftError("give one of: strain files (with any --triggers), --examples, --catalog")
+    if files and not triggers:
+        _refuse("--triggers and --examples", **{"class": classes})
+    if not files:
         _refuse("strain", channel=channel, start=start, end=end, t0=t0, asd=asd, psd=psd)
     if catalog:
         _refuse("glitches", **{"class": classes}, detector=detector, sample_rate=sample_rate)
@@ -98,20 +102,21 @@ def train(
         stated = {"time_unit": time_unit, "total_mass": total_mass, "skip_before": skip_before}
         origin |= {key: value for key, value in stated.items() if value is not None}
     elif examples:
-        data, settings["sample_rate"] = read_examples(
+        data, settings["sample_rate"], settings["labels"] = read_examples(
             examples, classes or (), detector or (), sample_rate
         )
         origin |= {k: v for k, v in (("classes", classes), ("detectors", detector)) if v}
     else:
-        settings |= {"triggers": gwsift.read_triggers(given[0]), "classes": classes or ()}
-        data = options.read_strain(
-            files, channel=channel, detector=detector, start=start, end=end,
-            sample_rate=sample_rate, t0=t0,
-        )  # fmt: skip
-        settings["asd"] = options.read_spectra(asd, psd, data) or None
-        origin["detectors"] = list(data)
-        inputs += options.by_detector([*(asd or []), *(psd or [])], data).values()
-        inputs += [path for recording in data.values() for path in recording.paths]
+        if triggers:
+            settings |= {"triggers": gwsift.read_triggers(triggers), "classes": classes or ()}
+        found = survey(files or [], channel, detector, None, start, end, sample_rate, t0)
+        if found.failures:
+            raise found.failures[0]
+        data = join_stretches(found.pieces)
+        origin["detectors"] = detectors = sorted({name for each in data for name in each})
+        settings["asd"] = options.read_spectra(asd, psd, detectors) or None
+        inputs += options.by_detector([*(asd or []), *(psd or [])], detectors).values()
+        inputs += [piece.path for piece in found.pieces]
 
     with staged(output.parent, inputs, overwrite) as stage, options.progress_bar() as show:
         model = gwsift.train(

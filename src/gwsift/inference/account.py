@@ -182,5 +182,5 @@ class Account:
                 left = sum((one.leftover(name, tiles) for one in signals), np.zeros(len(tiles.snr)))
                 return (tiles.snr**2 < SEED**2 + left) & (left > 1)
 
-            fits[name] = grow(fit, scene.searched[name], scene.priors.groups, owned, closed, tracks)
+            fits[name] = grow(fit, scene.searched[name], scene.priors, owned, closed, tracks)
         return replace(self, fits=fits)

@@ -67,6 +67,14 @@ class Decision:
 
 
 def decide(scene: Scene) -> Decision:
+    """The decision on a scene. One that single precision cannot resolve is left as it is."""
+    try:
+        return _decide(scene)
+    except np.linalg.LinAlgError:
+        return Decision(Account.of(scene), (), {}, False)
+
+
+def _decide(scene: Scene) -> Decision:
     """Take everything for a glitch, then let signals claim what they can, the loudest first."""
     account = Account.of(scene).grown()
     swells = {name: swell for name, fit in account.fits.items() if (swell := _swell_in(fit))}

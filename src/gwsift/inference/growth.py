@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from gwsift.inference.posterior import Posterior
-from gwsift.inference.scenes import loud_tiles
+from gwsift.inference.scenes import Priors, loud_tiles
 from gwsift.models.groups import Group
 from gwsift.priors import learned, tiles, track
 from gwsift.priors.part import Part
@@ -29,7 +29,7 @@ Owned = Callable[[Tiles], np.ndarray]
 def grow(
     fit: Posterior,
     span: Span,
-    groups: tuple[Group, ...],
+    priors: Priors,
     owned: Owned = lambda tiles: tiles.snr < 0,
     closed: Span | None = None,
     tracks: bool = False,
@@ -39,25 +39,30 @@ def grow(
     Tiles that are ``owned`` go to a signal. No others seed a part within a ``closed`` span,
     but for narrow ones if ``tracks`` may.
     """
-    refused = Tiles.joined([])
+    refused, groups = Tiles.joined([]), priors.groups or ()
+
+    def seeds(found: Tiles) -> Tiles:
+        inside = (found.time > closed[0]) & (found.time < closed[1]) if closed else found.snr < 0
+        allowed = ~inside | owned(found) | (tracks & (found.q >= NARROW))
+        return found.take(allowed & ~found.touch(refused))
+
     for _ in range(MOST_TRIES):
-        loud = loud_tiles(fit.residual, SEED, span)
-        loud = loud.take(~loud.touch(refused))
-        if closed:
-            loud = loud.take(
-                owned(loud)
-                | (tracks & (loud.q >= NARROW))
-                | (loud.time < closed[0])
-                | (loud.time > closed[1])
-            )
-        if not loud.snr.size or exhausted(fit):
+        loud = seeds(loud_tiles(fit.residual, SEED, span))
+        matches = seeds(learned.triggers(fit.residual, priors.sought, SEED, span))
+        matches = matches.take(~owned(matches))
+        if not (loud.snr.size or matches.snr.size) or exhausted(fit):
             break
-        part = _best_part(fit, loud.top(), groups, owned)
+        if matches.loudest() > loud.loudest():
+            seed = matches.top()
+            part = learned.propose(fit.residual, learned.near(seed), groups)
+        else:
+            seed = loud.top()
+            part = _best_part(fit, seed, groups, owned)
         grown = Posterior(fit.data, [*fit.parts, part])
         if grown.log_evidence > fit.log_evidence:
             fit = grown
         else:
-            refused = Tiles.joined([refused, loud.top()])
+            refused = Tiles.joined([refused, seed])
     return fit
 
 
@@ -71,7 +76,7 @@ def _best_part(fit: Posterior, seed: Tiles, groups: tuple[Group, ...], owned: Ow
         if part and part.binary and (_is_high(part) or not fit.data.samples[-1]):
             part = replace(part, label="Inspiral", wave=True)
     elif groups and not (wave or detail):
-        part = learned.propose(data, learned.near(seed, groups), groups)
+        part = learned.propose(data, learned.near(seed), groups)
     proposals = [part] if part and (part.wave or not wave) else []
     evidence = [Posterior(data, [part]).log_evidence for part in proposals]
     simple = seed.snr[0] < INTRICATE or seed.q[0] >= NARROW

@@ -96,7 +96,7 @@ class Rivals:
         name = next(name for name, parts in self._account.parts.items() if core in parts)
         cores = [core]
         if groups and not core.long:
-            data, span = bare.fits[name].residual, learned.near(core.tiles.top(), groups)
+            data, span = bare.fits[name].residual, learned.near(core.tiles.top())
             lean = learned.propose(data, span, groups, lean=True)
             rich = core if core.component == "learned" else learned.propose(data, span, groups)
             cores = (

@@ -10,6 +10,7 @@ import numpy as np
 from gwsift.inference.block import Block
 from gwsift.inference.signals import Signal
 from gwsift.models.groups import Group
+from gwsift.priors import learned
 from gwsift.priors.louder_noise import HOPELESS
 from gwsift.priors.signal import Family
 from gwsift.priors.track import SCATTERING
@@ -71,6 +72,7 @@ class Priors:
         named: Whether the user has said so. Otherwise a template has only found a match there.
         glitches: Those that the user has named.
         known: Signals that are already out of the data.
+        sought: The groups that are searched for by themselves, and not only where a tile is loud.
     """
 
     groups: tuple[Group, ...] | None
@@ -79,6 +81,7 @@ class Priors:
     named: bool = True
     glitches: tuple[NamedGlitch, ...] = ()
     known: tuple[Signal, ...] = ()
+    sought: tuple[Group, ...] = ()
 
     def spans(self) -> list[Span]:
         """The times that belong to a scene whatever the data hold."""
@@ -123,7 +126,9 @@ class Scene:
                 data[name] = in_noise(
                     block.data.over(span, CONTEXT), block.level.frequencies, power
                 )
-                tiles = loud_tiles(data[name].over(span, 0.75), IN_TRAIN, searched[name])
+                near = data[name].over(span, 0.75)
+                matches = learned.triggers(near, priors.sought, IN_TRAIN, searched[name])
+                tiles = Tiles.joined([loud_tiles(near, IN_TRAIN, searched[name]), matches])
                 found.append(tiles.take(tiles.snr > searches[name].needed(tiles)))
         tiles = Tiles.joined(found)
         priors = replace(
@@ -139,7 +144,9 @@ class Scene:
             data = {name: _from(one, span[0] - OVERLAP) for name, one in data.items()}
         return cls(
             span,
-            TRACK_MARGIN if tones.any() else MARGIN,
+            max(
+                [TRACK_MARGIN if tones.any() else MARGIN, *(g.duration / 2 for g in priors.sought)]
+            ),
             data,
             searched,
             {n: tuple(blocks[n].stretch_at(sum(searched[n]) / 2)) for n in data},
@@ -178,9 +185,11 @@ class Search:
     trains: np.ndarray
 
     @classmethod
-    def of(cls, block: Block) -> "Search":
-        level, data = block.level, block.data
-        tiles = data.over((data.start, data.end), 0).tiles(IN_TRAIN - 0.6, None, COARSE)
+    def of(cls, block: Block, sought: tuple[Group, ...] = ()) -> "Search":
+        level, span = block.level, (block.data.start, block.data.end)
+        data = block.data.over(span, 0)
+        matches = learned.triggers(data, sought, FOUND - 0.5, span)
+        tiles = Tiles.joined([data.tiles(IN_TRAIN - 0.6, None, COARSE), matches])
         tiles = level.discount(tiles.take(block.within(tiles.time)))
         low = tiles.time[(tiles.frequency < SCATTERING) & (tiles.snr > FOUND - 0.5)]
         trains = np.mean(np.reshape(merged(np.add.outer(low, [-REACH, REACH])), (-1, 2)), axis=1)

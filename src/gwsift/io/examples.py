@@ -19,8 +19,8 @@ def read_examples(
     classes: Iterable[str] = (),
     detectors: Iterable[str] = (),
     sample_rate: float | None = None,
-) -> tuple[np.ndarray, float]:
-    """The examples of the given classes and detectors, and their sample rate in Hz.
+) -> tuple[np.ndarray, float, np.ndarray]:
+    """The examples of the given classes and detectors, their sample rate in Hz, and classes.
 
     They are the file's only table, or the one named ``whitened`` or ``examples``. Arrays named
     ``label``, ``detector`` and ``sample_rate`` may lie beside it.
@@ -38,12 +38,14 @@ def read_examples(
     if examples is None or examples.ndim != 2:
         shapes = {name: array.shape for name, array in list(arrays.items())[:8]}
         raise GwsiftError(f"{path} needs one table of examples, or one named 'whitened': {shapes}")
-    keep = np.ones(len(examples), bool)
+    keep, columns = np.ones(len(examples), bool), {}
     for column, wanted, what in (
         (named(*LABEL_NAMES), classes, "class"),
         (named(*DETECTOR_NAMES), detectors, "detector"),
     ):
-        values = np.full(len(examples), "") if column is None else column.astype(str)
+        values = columns[what] = (
+            np.full(len(examples), "") if column is None else column.astype(str)
+        )
         if values.shape != keep.shape:
             raise GwsiftError(f"{path} has {values.size} {what} names for {keep.size} examples")
         try:
@@ -58,4 +60,4 @@ def read_examples(
         sample_rate = float(stored.item())
     if sample_rate is None:
         raise GwsiftError(f"{path} does not give its sample rate; state it with --sample-rate")
-    return examples[keep], sample_rate
+    return examples[keep], sample_rate, columns["class"][keep]

@@ -76,6 +76,21 @@ def join(pieces: Iterable[Piece]) -> dict[str, Recording]:
     return {detector: _join(by_detector[detector]) for detector in sorted(by_detector)}
 
 
+def join_stretches(pieces: Iterable[Piece]) -> list[dict[str, Recording]]:
+    """The same for each stretch of time apart, and within one for each of a detector's rates."""
+    sets: dict[tuple[float, int], list[Piece]] = defaultdict(list)
+    rates: dict[str, list[float]] = defaultdict(list)
+    start = end = -np.inf
+    for piece in sorted(pieces, key=lambda piece: piece.t0):
+        if piece.t0 > end + 1:
+            start = piece.t0
+            rates.clear()
+        end, known = max(end, end_time(piece)), rates[piece.name[:2]]
+        known += [] if piece.sample_rate in known else [piece.sample_rate]
+        sets[start, known.index(piece.sample_rate)].append(piece)
+    return [join(each) for each in sets.values()]
+
+
 def _join(pieces: list[Piece]) -> Recording:
     first, rate = pieces[0], pieces[0].sample_rate
     for earlier, later in pairwise(pieces):

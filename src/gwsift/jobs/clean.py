@@ -96,7 +96,7 @@ def clean(
             any band that the data lack.
         waveform: Your best fit of the signal as this detector saw it: a series in strain units at
             the data's rate, or an array over the data's span; a dict by detector for several.
-        model: A trained `Model`, or its file, whose atoms join the shipped ones in the fit.
+        model: A trained `Model`, or its file, whose families of glitches join the shipped ones.
         whitened: Whether the data are already whitened. ``asd`` is then the one divided out.
 
     Returns:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gwsift.inference.account import Account, Cluster, connected
+from gwsift.inference.account import Cluster, connected
 from gwsift.inference.block import Block
 from gwsift.inference.decide import THRESHOLD, Decision
 from gwsift.inference.invariants import Kept, harmful, hides_a_signal
@@ -57,10 +57,8 @@ class Ledger:
         if swell := decision.swells.get(name):
             self._rows.append(rows.noise_row(self.block, swell.span, swell.power))
         if not decision.complete:
-            for one in connected(name, fit.parts):
-                self._rows.append(
-                    rows.row_of(self.block, one.tiles, "Other", Verdict.FLAGGED, TOO_MUCH)
-                )
+            loud = loud_tiles(fit.data, FOUND, account.scene.searched[name])
+            self._list(loud, Verdict.FLAGGED, TOO_MUCH)
             return
         for signal in account.signals:
             if (waveform := signal.waveforms.get(name)) and signal.log_odds > 0:
@@ -75,22 +73,24 @@ class Ledger:
                     decision,
                 )
                 self.block = self.block.less(waveform)
-        for wave in connected(name, [part for part in fit.parts if part.label in WAVES]):
+        for wave in connected(
+            name, [part for part in fit.parts if part.wave and part.label in WAVES]
+        ):
             self._keep(fit.mean(wave.parts), wave.core.label, WAVES[wave.core.label], decision)
         for glitch in account.glitches():
             if glitch.detector == name:
                 self._subtract(glitch, decision)
-        self._list(loud_tiles(fit.residual, FOUND, account.scene.searched[name]), account)
-
-    def _list(self, left: Tiles, account: Account) -> None:
-        """Give a row to what still stands out, unless it is a signal's or a subtraction's."""
-        name, waves = self.block.detector, (*account.waves, *account.scene.priors.known)
-        for signal in waves:
+        left = loud_tiles(fit.residual, FOUND, account.scene.searched[name])
+        for signal in (*account.waves, *account.scene.priors.known):
             left = left.take(signal.along(name, left) < 1)
+        self._list(left, Verdict.KEPT, FAINT)
+
+    def _list(self, left: Tiles, verdict: Verdict, reason: str) -> None:
+        """Give a row to each run of tiles, unless a subtraction's row speaks for it."""
         for start, end in merged(left.spans() + np.array([-MARGIN, MARGIN])):
             if not any(start < one.span[1] and one.span[0] < end for one in self.entries):
                 tiles = left.take((left.time > start) & (left.time < end)).peaks(8)
-                self._rows.append(rows.row_of(self.block, tiles, "Other", Verdict.KEPT, FAINT))
+                self._rows.append(rows.row_of(self.block, tiles, "Other", verdict, reason))
 
     def _keep(self, waveform: Segment, label: str, reason: str, decision: Decision) -> None:
         whitener, fit = self.block.data.whitener, decision.account.fits[self.block.detector]

@@ -56,7 +56,7 @@ def label_of(glitch: Cluster, mean: Segment, groups: tuple[Group, ...]) -> str:
         return glitch.core.label or "Other"
     if top.q[0] >= NARROW:
         return "Scattered_Light" if top.frequency[0] < SCATTERING else "Whistle"
-    found = learned.pick(mean, learned.near(top, groups), groups) if groups else None
+    found = learned.pick(mean, learned.near(top), groups) if groups else None
     return (found and found.snr > RESEMBLES * top.snr[0] and found.group.label) or "Other"
 
 
@@ -67,7 +67,7 @@ def one_row_a_signal(rows: Iterable[Transient]) -> list[Transient]:
         for index, one in enumerate(result):
             leads_to = one.label in ("Merger", "Inspiral") and one.verdict == Verdict.KEPT
             if (
-                row.label == "Inspiral"
+                (row.label, row.verdict) == ("Inspiral", Verdict.KEPT)
                 and leads_to
                 and one.start - SAME_INSPIRAL < row.end < one.end + SAME_INSPIRAL
             ):

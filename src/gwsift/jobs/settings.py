@@ -10,6 +10,7 @@ from gwsift.errors import GwsiftError
 from gwsift.inference.scenes import NamedGlitch
 from gwsift.models.groups import Group
 from gwsift.models.model import Model
+from gwsift.priors.screening import safe_groups
 from gwsift.strain.band import Band, common_band
 from gwsift.strain.series import Strain, named_by_detector
 from gwsift.strain.spectrum import Spectrum
@@ -63,9 +64,11 @@ class Settings:
         """Those of the shipped model, or of the one in its place, and then the user's."""
         if self.model and not (self.model.groups or self.model.scales):
             raise GwsiftError("the model has only whole waveforms; cleaning needs a dictionary")
-        return (self.base or Model.load("glitch")).groups + (
-            self.model.groups if self.model else ()
-        )
+        return (self.base or Model.load("glitch")).groups + self.own_groups()
+
+    def own_groups(self) -> tuple[Group, ...]:
+        """Those of the user's model that cannot pass a merger off as a glitch."""
+        return safe_groups(self.model.groups) if self.model and self.model.kind == "glitch" else ()
 
 
 def gps_times(option: str, times: Any) -> tuple[float, ...]:

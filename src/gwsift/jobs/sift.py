@@ -50,7 +50,7 @@ def sift(sources: Mapping[str, Source], span: Span, settings: Settings) -> dict[
 def explain(blocks: Mapping[str, Block], priors: Priors) -> dict[str, Ledger]:
     """Find the scenes, decide each, and subtract its glitches."""
     ledgers = {name: Ledger(block, priors) for name, block in blocks.items()}
-    searches = {name: Search.of(ledger.block) for name, ledger in ledgers.items()}
+    searches = {name: Search.of(ledger.block, priors.sought) for name, ledger in ledgers.items()}
     for span in find_spans([search.triggers for search in searches.values()], priors.spans()):
         left = {name: ledger.block for name, ledger in ledgers.items()}
         if scene := Scene.of(left, searches, span, priors):
@@ -94,6 +94,7 @@ def _priors(blocks: Mapping[str, Block], epoch: float, settings: Settings) -> Pr
             for one in settings.glitches
         ),
         tuple(known),
+        tuple(group for group in settings.own_groups() if group.count),
     )
 
 

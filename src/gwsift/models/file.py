@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -11,6 +12,7 @@ import numpy as np
 from gwsift.errors import GwsiftError
 from gwsift.limits import MAX_MODEL_ARRAYS, MAX_MODEL_BYTES
 from gwsift.models.groups import Group
+from gwsift.models.migration import groups_from
 from gwsift.models.model import Model, Scale
 from gwsift.models.shapes import Shapes
 
@@ -61,7 +63,7 @@ def read_model(path: Path) -> Model:
             if _size(path) > MAX_MODEL_BYTES:
                 raise GwsiftError(f"it unpacks to more than {MAX_MODEL_BYTES >> 20} MiB")
             scales = (file[f"scales/{index}"] for index in range(len(file.get("scales", ()))))
-            return Model(
+            model = Model(
                 file.attrs["kind"],
                 file.attrs["domain"],
                 tuple(Scale(_read(atoms), float(atoms.attrs["sample_rate"])) for atoms in scales),
@@ -70,11 +72,17 @@ def read_model(path: Path) -> Model:
                 dict(json.loads(_read(file["origin"]).tobytes())),
                 tuple(_read_group(file[f"groups/{i}"]) for i in range(len(file.get("groups", ())))),
             )
+            return model if file.attrs["version"] > 1 else _from_version_1(model)
     except GwsiftError as error:
         raise GwsiftError(f"cannot use the model {path}: {error}") from None
     except (OSError, KeyError, ValueError, TypeError, AttributeError, RuntimeError) as error:
         cause = " ".join(str(error).split())
         raise GwsiftError(f"the model {path} is corrupt or not a gwsift model: {cause}") from None
+
+
+def _from_version_1(model: Model) -> Model:
+    """Version 1 had no groups. All that it did have stays as it is."""
+    return replace(model, groups=groups_from(model.scales)) if model.domain == "whitened" else model
 
 
 def _size(path: Path) -> int:

@@ -1,6 +1,7 @@
 """A family of glitches as it was learned: aligned atoms, their variances, a class and a rate."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -49,6 +50,15 @@ class Group:
     def duration(self) -> float:
         """Seconds that an atom lasts."""
         return self.atoms.shape[1] / self.sample_rate
+
+    @cached_property
+    def reach(self) -> float:
+        """Seconds from its time within which a glitch's loudest tile may lie."""
+        envelope = (
+            self.variances @ abs(np.fft.ifft(np.fft.rfft(self.atoms), self.atoms.shape[1])) ** 2
+        )
+        loud = np.flatnonzero(envelope > envelope.max() / 10) - len(envelope) // 2
+        return float(abs(loud).max() / self.sample_rate)
 
     def spectra(self, duration: float, bins: int, rank: int | None = None) -> np.ndarray:
         """The first atoms at time zero on a periodic window, as up to ``bins`` of unit norm."""

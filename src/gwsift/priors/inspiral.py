@@ -43,7 +43,7 @@ def frequency_before(seconds: np.ndarray | float, chirp_mass: float) -> np.ndarr
 
 
 def inspiral_through(ridge: Tiles) -> tuple[float, float] | None:
-    """The time of merger and the chirp mass, if the tiles along a ridge rise as an inspiral does."""
+    """The time of merger and the chirp mass, if the tiles of a ridge rise as an inspiral does."""
     masses, weights = np.geomspace(CHIRP_MASSES[0], HEAVIEST, 300)[:, None], ridge.snr**2
     mergers = ridge.time + np.maximum(time_to_merger(ridge.frequency, masses), 0)
     times = np.average(mergers, axis=1, weights=weights)

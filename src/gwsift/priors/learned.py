@@ -4,21 +4,20 @@ A matched filter with each group's first atom picks the few groups and the time.
 all their atoms then weighs them, and the tiles under the envelope add what no atom has.
 """
 
-from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
-from scipy import fft
+from scipy import fft, signal
 
 from gwsift.models.groups import Group
 from gwsift.priors.bank import log_sum
 from gwsift.priors.part import Part, stacked
-from gwsift.priors.tiles import FRAME, with_detail
+from gwsift.priors.tiles import BLIP_Q, FRAME, with_detail
 from gwsift.strain.segment import Segment, Span, delays
 from gwsift.strain.tiles import Tiles
 
-# Seconds from a glitch's loudest tile within which its own time lies, beyond a tenth of its length.
+# Seconds from a glitch's loudest tile within which its own time lies, for all but long groups.
 REACH = 0.03
 # Groups that are weighed with all their atoms, and the times at which each is, per cycle.
 CONTENDERS, TIMES_A_CYCLE = 10, 24
@@ -35,10 +34,25 @@ class Pick(NamedTuple):
     log_prior: float
 
 
-def near(seed: Tiles, groups: Sequence[Group]) -> Span:
-    """The times at which a glitch with this loudest tile may lie."""
-    reach = REACH + max(max(group.duration for group in groups) - SHORTEST, 0) / 2
-    return seed.time[0] - reach, seed.time[0] + reach
+def near(seed: Tiles) -> Span:
+    """The times at which a short glitch with this loudest tile may lie."""
+    return seed.time[0] - REACH, seed.time[0] + REACH
+
+
+def triggers(data: Segment, groups: tuple[Group, ...], threshold: float, span: Span) -> Tiles:
+    """The peaks of the groups' matched filters, as tiles: for glitches that no one tile holds."""
+    found = []
+    for group in groups:
+        times, (power,) = first_atoms(data, (group,))
+        peaks = signal.find_peaks(power, threshold**2, distance=1 + REACH / (times[1] - times[0]))[
+            0
+        ]
+        peaks = peaks[(times[peaks] > span[0]) & (times[peaks] < span[1])]
+        if peaks.size:
+            ones, window = np.ones(len(peaks)), data.around(0, _seconds(group.duration))
+            pitch = _pitch(_atoms(group, window, 0)[0], window)
+            found.append(Tiles(times[peaks], pitch * ones, BLIP_Q * ones, np.sqrt(power[peaks])))
+    return Tiles.joined(found)
 
 
 def propose(data: Segment, span: Span, groups: tuple[Group, ...], lean: bool = False) -> Part:
@@ -60,11 +74,13 @@ def propose(data: Segment, span: Span, groups: tuple[Group, ...], lean: bool = F
 
 def pick(data: Segment, span: Span, groups: tuple[Group, ...]) -> Pick:
     """Weigh the groups at the times in a span."""
-    seconds = _seconds(max(group.duration for group in groups) + span[1] - span[0] - 2 * REACH)
-    data = data.around(sum(span) / 2, seconds)
+    beyond = np.array([max(group.reach - 2 * REACH, 0) for group in groups])
+    seconds = max(group.duration for group in groups) + span[1] - span[0] - 2 * REACH
+    data = data.around(sum(span) / 2, _seconds(seconds + beyond.max()))
     times, power = first_atoms(data, groups)
-    inside = (times >= span[0] - 1e-3) & (times <= span[1] + 1e-3)
-    times, power = times[inside], power[:, inside]
+    outside = np.maximum(span[0] - times, times - span[1]) - 1e-3
+    inside = outside <= beyond.max()
+    times, power = times[inside], power[:, inside] * (outside[inside] <= beyond[:, None])
     # Of the best match, a group's other atoms may hold what its first does not.
     leads = np.array([group.variances[0] for group in groups])
     hopes = power.max(axis=1) * (1.5 - leads / 2) / 2 + np.log([group.rate for group in groups])
@@ -97,7 +113,7 @@ def first_atoms(data: Segment, groups: tuple[Group, ...]) -> tuple[np.ndarray, n
     return data.start + np.arange(length) * (data.size / data.rate / length), abs(matched) ** 2
 
 
-@lru_cache(maxsize=16)
+@lru_cache(maxsize=64)
 def _first_spectra(groups: tuple[Group, ...], duration: float, bins: int) -> np.ndarray:
     return stacked([group.spectra(duration, bins, 1) for group in groups]).conj()
 

@@ -32,7 +32,7 @@ ECHO = 1e-3
 RINGING = 1e-4
 # Seconds that a swell within a scene lasts at least, and what its span and each band's level cost
 # in log evidence.
-BRIEFEST, SPAN_COST, BAND_COST = 0.5, 6.0, 3.0
+BRIEFEST, SPAN_COST, BAND_COST = 1.0, 6.0, 3.0
 
 
 class Swell(NamedTuple):
@@ -46,12 +46,12 @@ class Swell(NamedTuple):
     @classmethod
     def of(cls, data: Segment) -> "Swell":
         """The likeliest in some data. It may be too brief or too low for a `Level` to see."""
-        length, (low, high) = 2 * round(BRIEFEST * data.rate / 4), data.whitener.band
+        length, (low, high) = 2 * round(BRIEFEST * data.rate / 8), data.whitener.band
         edges = np.geomspace(1.3 * low, 0.96 * high, max(round(np.log2(high / low)), 2))
         bins = np.rint(edges * length / data.rate).astype(int)
         sums = np.add.reduceat(abs(to_frames(data.samples, length)[:-1]) ** 2, bins, axis=1)[:, :-1]
         sums = np.cumsum(np.pad(sums, ((1, 0), (0, 0))), axis=0, dtype=float)
-        first, stop = np.triu_indices(len(sums), min(4, len(sums) - 1))
+        first, stop = np.triu_indices(len(sums), min(8, len(sums) - 1))
         pixels = np.outer(stop - first, np.maximum(np.diff(bins), 1))
         power = np.maximum((sums[stop] - sums[first]) / pixels, 1)
         gains = np.maximum(pixels / 2 * (power - 1 - np.log(power)) - BAND_COST, 0)

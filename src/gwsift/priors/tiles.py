@@ -104,7 +104,7 @@ def with_detail(part: Part, estimate: Segment, lean: bool = False) -> Part:
 
 def _detail(estimate: Segment, outline: Tiles) -> np.ndarray:
     """The principal directions of the tiles under an envelope, on its own window."""
-    tiles = estimate.tiles(0.5, None, FRAME)
+    tiles = estimate.tiles(min(0.5, estimate.snr / 30), None, FRAME)
     typical_q = np.exp(np.average(np.log(outline.q), weights=outline.snr**2))
     ratio = tiles.q / max(typical_q, BLIP_Q)
     unlike = BLIP_Q * np.maximum(ratio, 0.25 / ratio)

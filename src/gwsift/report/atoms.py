@@ -5,11 +5,13 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from scipy import fft
 
+from gwsift.models.groups import Group
 from gwsift.models.model import Model, Scale
 from gwsift.models.shapes import Shapes
 from gwsift.report.figures import AFTER, WIDTH
+from gwsift.strain.resample import resample
 
-ROWS, COLUMNS = 4, 12
+ROWS, COLUMNS, FAMILIES = 4, 12, 9
 # Hz. Whole waveforms are drawn at this rate and above this frequency, as a detector hears them.
 SHAPE_RATE, SHAPE_LOWEST = 4096, 20.0
 # Seconds before and after a whole waveform's peak that are drawn, at most.
@@ -17,15 +19,37 @@ SHAPE_VIEW = (0.2, 0.08)
 
 
 def plot_model(model: Model | str) -> Figure:
-    """Draw a sample of each dictionary's atoms, from low to high pitch, and of whole waveforms."""
+    """Draw each family of glitches, and a sample of each dictionary's atoms and whole waveforms."""
     model = Model.load(model)
     panels = [_atoms(scale) for scale in model.scales]
     if model.shapes is not None:
         panels.append(_waveforms(model.shapes))
-    figure = Figure(figsize=(WIDTH, 2.6 * len(panels)), layout="constrained")
-    for axes, panel in zip(figure.subplots(len(panels), squeeze=False)[:, 0], panels, strict=True):
-        _draw_grid(axes, *panel)
+    groups = sorted(model.groups, key=lambda group: (group.label, -group.count))
+    heights = [1.0 * -(-len(groups) // FAMILIES) + 0.4] * bool(groups) + [2.6] * len(panels)
+    figure = Figure(figsize=(WIDTH, sum(heights)), layout="constrained")
+    axes = list(figure.subplots(len(heights), squeeze=False, height_ratios=heights)[:, 0])
+    if groups:
+        _draw_families(axes.pop(0), groups)
+    for one, panel in zip(axes, panels, strict=True):
+        _draw_grid(one, *panel)
     return figure
+
+
+def _draw_families(axes: Axes, groups: list[Group]) -> None:
+    """Each family's first atom, over the time that holds nearly all its power."""
+    for index, group in enumerate(groups):
+        row, column = divmod(index, FAMILIES)
+        atom = resample(group.atoms[0], 8 * group.atoms.shape[1])
+        first, last = np.cumsum(atom**2 / (atom @ atom)).searchsorted([0.002, 0.998])
+        samples = _peak_one(atom[None, first : last + 1])[0]
+        across = np.linspace(0.06, 0.94, len(samples))
+        axes.plot(column + across, 0.28 * samples - row, color=AFTER, linewidth=0.7)
+        seconds = len(samples) / 8 / group.sample_rate
+        words = f"{group.label[:22]}\n{group.count} examples, {1000 * seconds:.0f} ms"
+        axes.text(column + 0.5, -row - 0.3, words, size=6, ha="center", va="top", parse_math=False)
+    axes.set(xlim=(0, FAMILIES), ylim=(-row - 0.6, 0.35))
+    axes.set_title(f"The first atom of each of {len(groups)} families", loc="left", fontsize=10)
+    axes.set_axis_off()
 
 
 def _spread(count: int) -> np.ndarray:

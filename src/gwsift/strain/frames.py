@@ -14,8 +14,9 @@ def to_frames(samples: np.ndarray, length: int) -> np.ndarray:
     Frame ``k`` is centred on sample ``(k + 1) · length / 2`` of the periodic series.
     """
     half = length // 2
-    halves = samples[: len(samples) // half * half].astype(np.float32).reshape(-1, half)
-    frames = np.hstack([halves, np.roll(halves, -1, axis=0)])
+    halves = samples[..., : samples.shape[-1] // half * half].astype(np.float32)
+    halves = halves.reshape(*samples.shape[:-1], -1, half)
+    frames = np.concatenate([halves, np.roll(halves, -1, axis=-2)], axis=-1)
     return fft.rfft(frames * (_window(length) / half**0.5))
 
 

@@ -1,4 +1,4 @@
-"""`train`: from strain and triggers, whitened examples or a catalog to a model."""
+"""`train`: from strain, whitened examples or a catalog to a model."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -11,11 +11,11 @@ from gwsift.errors import GwsiftError
 from gwsift.models.catalog import Catalog
 from gwsift.models.model import Model
 from gwsift.strain.gaps import ramp
-from gwsift.strain.series import check_sample_rate
 from gwsift.strain.triggers import Triggers
-from gwsift.training.examples import RATE, isolate
-from gwsift.training.from_strain import from_strain
-from gwsift.training.scales import GLITCH_VARIATION, Variation
+from gwsift.training.from_rows import from_rows
+from gwsift.training.from_strain import from_strain, is_several
+from gwsift.training.glitches import glitch_model
+from gwsift.training.scales import Variation
 from gwsift.training.signals import train_signal_model
 from gwsift.training.sweep import Progress, Sweep, learn_scales
 
@@ -25,8 +25,6 @@ GLITCH_RATES = (4096, 1024, 256)
 SIGNAL_RATES = (8192, 2048, 512)
 # Share of a catalog waveform over which each end fades: simulations do not stop at zero.
 END_FADE = 0.02
-# Samples below which an example cannot show both a transient and its noise.
-SHORTEST_EXAMPLE = 64
 
 
 def train(
@@ -34,7 +32,8 @@ def train(
     *,
     triggers: Triggers | Sequence[float] | None = None,
     classes: Iterable[str] = (),
-    sample_rate: float | None = None,
+    labels: Sequence[str] | None = None,
+    sample_rate: Any = None,
     t0: float | None = None,
     asd: Any = None,
     lengths: int | Sequence[int] = 128,
@@ -49,11 +48,13 @@ def train(
     """Learn a model for `gwsift.clean` or `gwsift.denoise`.
 
     Args:
-        data: With ``triggers``, strain as `gwsift.clean` takes it. Without, either whitened
-            glitches, one in each row, or a `Catalog`, which gives a signal model.
-        triggers: GPS times of glitches, or what `gwsift.read_triggers` returns.
+        data: Strain as `gwsift.clean` takes it, or a list of such; whitened glitches, one in each
+            row; or a `Catalog`, which gives a signal model.
+        triggers: GPS times of glitches in the strain, or what `gwsift.read_triggers` returns, whose
+            classes are kept. By default every glitch that `gwsift.clean` subtracts is used.
         classes: Use only the triggers of these classes.
-        sample_rate: In Hz, of bare arrays.
+        labels: The class of each whitened glitch. Without one, families are numbered.
+        sample_rate: In Hz, of bare arrays. Whitened glitches may each have their own.
         t0: GPS time of the first sample of a bare array of strain.
         asd: The noise of the strain, if it is not to be estimated.
         lengths: Samples in an atom. Several values, here or in the next two, make a sweep.
@@ -73,19 +74,24 @@ def train(
     sweep = Sweep.over(rates, lengths, counts, penalties, holdout, seed)
     progress = progress or (lambda *_: None)
     classes = [classes] if isinstance(classes, str) else list(classes)
-    if triggers is None and (classes or asd is not None or t0 is not None):
-        raise GwsiftError("classes=, asd= and t0= apply only to strain with triggers=")
-    if isinstance(data, Catalog):
+    catalog, rows = isinstance(data, Catalog), triggers is None and _is_rows(data, sample_rate)
+    if (classes and triggers is None) or (
+        (catalog or rows) and (asd is not None or t0 is not None)
+    ):
+        raise GwsiftError("asd= and t0= apply only to strain, and classes= only with triggers=")
+    if labels is not None and not rows:
+        raise GwsiftError("labels= applies only to whitened examples; triggers carry their own")
+    if catalog:
         if triggers is not None or sample_rate is not None:
             raise GwsiftError("a catalog takes neither triggers= nor sample_rate=")
         model = _signal_model(data, sweep, progress)
-    elif triggers is None:
-        glitches, left_out = _from_examples(data, sample_rate, progress)
-        model = _glitch_model(glitches, left_out, "whitened examples", sweep, progress)
+    elif rows:
+        found = from_rows(data, sample_rate, labels, progress)
+        model = glitch_model(*found, "whitened examples", sweep, progress)
     else:
-        wanted = _as_triggers(triggers).select(classes)
-        glitches, left_out = from_strain(data, wanted, sample_rate, t0, asd, progress)
-        model = _glitch_model(glitches, left_out, "strain and triggers", sweep, progress)
+        wanted = None if triggers is None else _as_triggers(triggers).select(classes)
+        found = from_strain(data, wanted, sample_rate, t0, asd, progress)
+        model = glitch_model(*found, "strain and triggers" if wanted else "strain", sweep, progress)
     how = {"holdout": sweep.holdout, "seed": int(seed), "gwsift": __version__}
     chosen = {"classes": classes} if classes else {}
     return replace(model, origin={**(origin or {}), **chosen, **model.origin, **how})
@@ -103,40 +109,12 @@ def _as_triggers(triggers: Any) -> Triggers:
     return Triggers(times, np.full(len(times), ""), np.full(len(times), ""))
 
 
-def _from_examples(
-    data: Any, sample_rate: float | None, progress: Progress
-) -> tuple[list[np.ndarray], dict[str, int]]:
-    if not isinstance(data, np.ndarray | list | tuple) or (len(data) and not np.ndim(data[0])):
-        raise GwsiftError("strain needs triggers=; whitened examples come one in each row")
-    if sample_rate is None:
-        raise GwsiftError("whitened examples need their sample rate")
-    check_sample_rate(sample_rate)
-    glitches = []
-    for index, row in enumerate(map(np.asarray, data)):
-        if row.ndim != 1 or row.dtype.kind not in "fiu" or len(row) < SHORTEST_EXAMPLE:
-            raise GwsiftError(
-                f"example {index} must be {SHORTEST_EXAMPLE} or more real numbers, "
-                f"not {row.dtype} of shape {row.shape}"
-            )
-        if not np.isfinite(row).all():
-            raise GwsiftError(f"example {index} holds NaN or infinite values")
-        if (glitch := isolate(row, sample_rate)) is not None:
-            glitches.append(glitch)
-        progress("Smoothing examples", index + 1, len(data))
-    faint = len(data) - len(glitches)
-    return glitches, {"too faint": faint} if faint else {}
-
-
-def _glitch_model(
-    glitches: list[np.ndarray], left_out: dict[str, int], source: str, sweep: Sweep,
-    progress: Progress,
-) -> Model:  # fmt: skip
-    if not glitches:
-        reasons = "".join(f"; {reason}: {count}" for reason, count in left_out.items())
-        raise GwsiftError(f"there is no example to learn from{reasons}")
-    scales, scores = learn_scales(glitches, RATE, sweep, GLITCH_VARIATION, progress)
-    origin = {"source": source, "examples": len(glitches), "left_out": left_out, "scores": scores}
-    return Model("glitch", "whitened", scales, origin=origin)
+def _is_rows(data: Any, sample_rate: Any) -> bool:
+    if not isinstance(data, np.ndarray | list | tuple) or (
+        is_several(data) and sample_rate is None
+    ):
+        return False
+    return not len(data) or bool(np.ndim(data[0]))
 
 
 def _signal_model(catalog: Catalog, sweep: Sweep, progress: Progress) -> Model:

@@ -6,12 +6,12 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft, ndimage
 
+from gwsift.models.grouping import RATE
 from gwsift.sparse import rrof
 from gwsift.strain.gaps import faded
 from gwsift.strain.resample import resample
+from gwsift.strain.segment import moved
 
-# Hz. Examples are brought to this rate, which holds the band that glitches are fitted in.
-RATE = 4096
 # Seconds on either side of an example's middle that show its noise.
 CONTEXT = 4.0
 # Seconds kept on either side of a transient's peak: arches of scattered light last up to two.
@@ -28,6 +28,33 @@ ISLAND_EDGE = 2.0
 ROF_STRENGTH = 0.1
 # An example without noise is treated as if its loudest cell had this SNR.
 MAX_SNR = 1000.0
+# The SNR that the glitches are taken to have which such an example stands for.
+USUAL_SNR = 25.0
+
+
+class Example(NamedTuple):
+    """A transient that peaks in the middle, at `RATE` and in standard deviations of the noise.
+
+    ``masked`` is ``noisy`` without the cells of its spectrogram that hold only noise.
+    """
+
+    noisy: np.ndarray
+    masked: np.ndarray
+    snr: float
+    label: str = ""
+
+    @property
+    def duration(self) -> float:
+        """Seconds around the peak that hold nine tenths of its power."""
+        power = np.cumsum(self.masked**2)
+        ends = power.searchsorted(power[-1] * np.array([0.05, 0.95]))
+        return float(2 * abs(ends - len(power) / 2).max() / RATE)
+
+    def smoothed(self) -> np.ndarray:
+        """The masked transient, cut to where it lies and smoothed by rROF."""
+        size = abs(self.masked)
+        first, last = np.flatnonzero(size > 1e-3 * size.max())[[0, -1]]
+        return rrof(self.masked[max(first - 16, 0) : last + 16].astype(float), ROF_STRENGTH)
 
 
 class _Spectrogram(NamedTuple):
@@ -35,14 +62,11 @@ class _Spectrogram(NamedTuple):
     power: np.ndarray  # In units of the noise's.
     sigma: float  # Standard deviation of white noise at the typical level.
     times: np.ndarray  # Samples.
+    lines: np.ndarray  # The noise's power by frequency, over the typical level.
 
 
-def isolate(whitened: np.ndarray, sample_rate: float, within: float = 2.0) -> np.ndarray | None:
-    """The loudest transient ``within`` seconds of an example's middle; None if there is none.
-
-    The result is at `RATE`, in standard deviations of the noise, and cut to where the transient
-    lies around its peak. The noise is taken out by a time-frequency mask, then by rROF.
-    """
+def isolate(whitened: np.ndarray, sample_rate: float, within: float = 2.0) -> Example | None:
+    """The loudest transient ``within`` seconds of a row's middle; None if there is none."""
     excess = max(0, len(whitened) // 2 - round(CONTEXT * sample_rate))
     samples = np.asarray(whitened[excess : len(whitened) - excess], float)
     if not np.ptp(samples):
@@ -60,13 +84,19 @@ def isolate(whitened: np.ndarray, sample_rate: float, within: float = 2.0) -> np
     heights = [peak.max() * each.sigma**2 for peak, each in zip(peaks, spectrograms, strict=True)]
     best = int(np.argmax(heights))
     masked = [_masked(each, len(samples)) for each in spectrograms[max(best - 1, 0) : best + 2]]
-    transient = np.mean(masked, axis=0) / spectrograms[best].sigma
-
-    centre, reach = spectrograms[best].times[peaks[best].argmax()], round(REACH * RATE)
-    aligned = np.pad(transient, reach + WINDOWS[-1])[centre + WINDOWS[-1] :][: 2 * reach]
-    aligned = faded(aligned, np.array([[0, 2 * reach]]), RATE // 4, 2 * reach)
-    first, *_, last = np.flatnonzero(abs(aligned) > 1e-3 * abs(aligned).max())[[0, -1]]
-    return rrof(aligned[max(first - 16, 0) : last + 16], ROF_STRENGTH)
+    sigma, reach = spectrograms[best].sigma, round(REACH * RATE)
+    lines = [each.lines for each in spectrograms if each.lines.ndim][-1:] or [np.ones(2)]
+    notches = np.interp(fft.rfftfreq(len(samples)), np.linspace(0, 0.5, len(lines[0])), lines[0])
+    samples = fft.irfft(fft.rfft(samples) / np.sqrt(notches), len(samples))
+    centre = spectrograms[best].times[peaks[best].argmax()]
+    noisy, transient = (
+        moved(np.array([samples, np.mean(masked, axis=0)]), centre - reach, 2 * reach) / sigma
+    )
+    transient = faded(transient, np.array([[0, 2 * reach]]), RATE // 4, 2 * reach)
+    if (snr := float(np.linalg.norm(transient[reach // 2 : -reach // 2]))) < 1:
+        return None
+    without_noise = 2 * peaks[best].max() > 0.99 * MAX_SNR**2
+    return Example(noisy.astype("f"), transient.astype("f"), USUAL_SNR if without_noise else snr)
 
 
 def _window(length: int) -> np.ndarray:
@@ -75,20 +105,28 @@ def _window(length: int) -> np.ndarray:
 
 def _spectrogram(samples: np.ndarray, length: int, top: float) -> _Spectrogram:
     """Hann windows at a quarter of their length apart. Noise is measured up to ``top`` Hz."""
-    padded = np.pad(samples, (length, length + -len(samples) % (length // 4)))
-    cells = fft.rfft(sliding_window_view(padded, length)[:: length // 4] * _window(length))
+    padded = np.pad(samples.astype("f"), (length, length + -len(samples) % (length // 4)))
+    cells = fft.rfft(
+        sliding_window_view(padded, length)[:: length // 4] * _window(length).astype("f")
+    )
     power = np.square(abs(cells))
     times = np.arange(len(cells)) * (length // 4) - length // 2
     inside = power[(times >= 0) & (times <= len(samples))]
-    levels = np.median(inside, axis=0) / np.log(2)
-    typical = np.median(inside[:, 1 : int(top * length / RATE) + 1]) / np.log(2)
+    inside = inside[:: 1 + (len(inside) > 100)]  # Neighbours in time say nearly the same.
+    levels = _median(inside.T) / np.log(2)
+    typical = float(_median(inside[:, 1 : int(top * length / RATE) + 1].ravel())) / np.log(2)
     typical = max(typical, 2 * power.max() / MAX_SNR**2)
     # Whitening leaves lines. They can be told from a transient only if the example outlasts it.
     noise = np.maximum(levels, typical) if len(samples) >= 8 * length else typical
     noise = np.where(noise > 1.5 * typical, noise, typical)
     power /= noise
     power[:, [0, -1]] /= 2  # These cells are real, so their noise has longer tails.
-    return _Spectrogram(cells, power, float(np.sqrt(typical)), times)
+    return _Spectrogram(cells, power, float(np.sqrt(typical)), times, noise / typical)
+
+
+def _median(values: np.ndarray) -> np.ndarray:
+    """Along the last axis. Sorting is several times faster than NumPy's median."""
+    return np.sort(values)[..., values.shape[-1] // 2]
 
 
 def _masked(spectrogram: _Spectrogram, size: int) -> np.ndarray:

@@ -85,7 +85,7 @@ def test_an_unnamed_merger_is_never_taken_with_a_glitch(scene, offset, snr):
 
 def test_a_glitch_that_may_hold_all_of_a_named_merger_goes_only_if_named_too(scene):
     strain = scene.noise() + scene.blip(16, 60)
-    assert list(scene.clean(strain, signals=[16]).transients["verdict"]) == ["flagged"]
+    assert sorted(scene.clean(strain, signals=[16]).transients["verdict"]) == ["flagged", "kept"]
     assert scene.error(scene.clean(strain, signals=[16], glitches=[16]), scene.noise()) < 7
 
 

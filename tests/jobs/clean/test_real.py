@@ -1,5 +1,6 @@
 """Real detector strain, none of which the shipped models were trained on."""
 
+import h5py
 import numpy as np
 import pytest
 
@@ -26,7 +27,7 @@ def test_mergers_are_untouched(data_dir, pattern):
 
 def test_the_blip_before_gw170814_goes_and_the_merger_stays(data_dir):
     blip, merger = clean(data_dir, "L-*-1186741846-32.hdf5")["L1"].findings.transients
-    assert (blip.label, blip.verdict, merger.verdict) == ("Blip", "subtracted", "kept")
+    assert (blip.label[:4], blip.verdict, merger.verdict) == ("Blip", "subtracted", "kept")
     assert (blip.time, merger.time) == pytest.approx((1186741855.769, 1186741861.52), abs=0.03)
 
 
@@ -36,7 +37,9 @@ def test_the_glitch_on_gw170817_goes(data_dir, pattern, options):
     (glitch,) = subtracted(clean(data_dir, pattern, **options)["L1"])
     assert glitch.time == pytest.approx(1187008881.39, abs=0.02)
     assert glitch.snr_before > 400
-    assert glitch.verdict == "subtracted"
+    # This copy of the data is cut off at 20 Hz, where the glitch rings on.
+    assert glitch.verdict == "partial"
+    assert float(glitch.reason.split()[-2]) < 30
 
 
 def test_the_o3b_burst_and_its_spikes_go(data_dir):
@@ -45,6 +48,37 @@ def test_the_o3b_burst_and_its_spikes_go(data_dir):
     assert len(gwsift.clean(result.cleaned).transients) == 0
 
 
-def test_scattered_light_that_could_hide_a_merger_is_flagged(data_dir):
-    rows = clean(data_dir, "V-*")["V1"].findings.transients
-    assert max(rows, key=lambda row: row.snr_before).verdict == "flagged"
+def event(data_dir, name):
+    (path,) = (data_dir / "events").glob(f"{name}*")
+    with h5py.File(path) as file:
+        return gwsift.read(path), float(file.attrs["merger"])
+
+
+def band_power(result, time, band=(18, 60)):
+    """The whitened power around a time, over its median."""
+    white = result.cleaned.whiten(asd=result.asd, fduration=2).bandpass(*band)
+    power = np.convolve(white.value**2, np.ones(int(1.5 * white.sample_rate.value)), "same")
+    return power[abs(white.times.value - time).argmin()] / np.median(power)
+
+
+def test_the_arches_of_gw191109_go_and_the_noise_under_them_stays(data_dir):
+    strain, merger = event(data_dir, "GW191109")
+    results = gwsift.clean(strain, signals=[merger])
+    for name, offset in (("H1", -4.7), ("H1", -1.7), ("L1", 19.0), ("L1", 22.3)):
+        rows = [r for r in subtracted(results[name]) if r.start < merger + offset < r.end]
+        assert [row.label for row in rows] == ["Scattered_Light"]
+        assert 0.6 < band_power(results[name], merger + offset) < 1.6
+    for result in results.values():
+        assert "named as a signal" in result.transients["reason"]
+
+
+def test_the_saved_spectrum_is_that_of_the_cleaned_data(data_dir):
+    strain, merger = event(data_dir, "GW190513")
+    result = gwsift.clean(strain["L1"], signals=[merger])
+    dirty, cleaned = (
+        series.asd(4, 2, method="median").crop(20, 23).value.mean()
+        for series in (result.cleaned + result.glitch_model, result.cleaned)
+    )
+    assert dirty > 3 * cleaned
+    saved = result.asd.value[abs(result.asd.frequencies.value - 21.5) < 1.5].mean()
+    assert 0.6 < saved / cleaned < 1.4

@@ -89,7 +89,7 @@ def test_a_named_glitch_goes_whatever_it_looks_like(scene):
 
 
 def test_a_named_glitch_that_is_not_there_is_reported(scene):
-    result = scene.clean(scene.noise(), glitches=[0.5, 16.0])
+    result = scene.clean(scene.noise(), glitches=[0.1, 16.0])
     assert not result.glitch_model.value.any()
     assert list(result.transients["verdict"]) == ["flagged"] * 2
     assert "too near an end" in result.transients["reason"][0]
@@ -97,7 +97,7 @@ def test_a_named_glitch_that_is_not_there_is_reported(scene):
 
 
 def test_a_named_signal_that_cannot_be_searched_is_reported(scene):
-    (row,) = scene.clean(scene.noise(), signals=[31.5]).transients
+    (row,) = scene.clean(scene.noise(), signals=[31.9]).transients
     assert row["reason"] == "named as a signal, but it is too near an end or a gap"
 
 

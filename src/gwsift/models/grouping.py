@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import fft, linalg, ndimage
 
+from gwsift.models.denoising import denoised
 from gwsift.models.groups import Group
 from gwsift.strain.frames import from_frames, to_frames
 from gwsift.strain.gaps import ramp
@@ -33,6 +34,12 @@ LOUD = 60.0
 CUT = 1e-5
 # The least spread in the log of a group's SNR: new glitches are louder and fainter than examples.
 LEAST_SPREAD = 0.9
+# Pixels by which atoms reach beyond where their examples stand out of the noise.
+TAILS = 4
+# A family takes in a noisy example of which its atoms hold this share.
+HELD = 0.6
+
+Members = tuple[np.ndarray, np.ndarray]  # Rows of examples, and their lags in seconds.
 
 
 class Examples(NamedTuple):
@@ -65,9 +72,11 @@ def learn_groups(examples: Examples, labels: np.ndarray, likeness: float) -> lis
     groups = []
     for label in np.unique(labels):
         ours = examples.take(np.flatnonzero(labels == label))
-        for rows, lags in _families(ours, likeness):
+        families = list(_families(ours, likeness))
+        for rows, lags in _merged(ours, families) if ours.noise else families:
             family = ours.take(rows)
-            atoms, rate, variances = _principal_atoms(family, lags)
+            samples, powers = _principal_atoms(family, lags)
+            (atoms, rate), variances = _shortened(samples, powers), powers / powers.sum()
             logs = np.log(family.snr)
             snr = float(np.exp(np.median(logs))), float(np.hypot(logs.std(), LEAST_SPREAD))
             share = float(family.weights.sum() / examples.weights.sum())
@@ -75,7 +84,9 @@ def learn_groups(examples: Examples, labels: np.ndarray, likeness: float) -> lis
     return sorted(groups, key=lambda group: -group.rate)
 
 
-def _matches(spectra: np.ndarray, atoms: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
+def best_matches(
+    spectra: np.ndarray, atoms: np.ndarray, size: int
+) -> tuple[np.ndarray, np.ndarray]:
     """The most power that some atoms take from each row at one lag, and that lag in seconds."""
     power = np.cumsum(np.square(abs(atoms)).sum(axis=0))
     bins = int(power.searchsorted(0.999 * power[-1])) + 1
@@ -92,7 +103,7 @@ def _matches(spectra: np.ndarray, atoms: np.ndarray, size: int) -> tuple[np.ndar
     return top, ((place / length + 0.5) % 1 - 0.5) * size / RATE
 
 
-def _families(examples: Examples, likeness: float) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+def _families(examples: Examples, likeness: float) -> Iterator[Members]:
     """The rows of each family, and their lags behind its leader."""
     spectra, size = coefficients(examples.smooth).astype(np.complex64), examples.smooth.shape[1]
     spectra /= np.linalg.norm(spectra, axis=1, keepdims=True)
@@ -104,17 +115,36 @@ def _families(examples: Examples, likeness: float) -> Iterator[tuple[np.ndarray,
             break
         # A leader is drawn, and then moves to the middle of its neighbours.
         leader = spectra[rng.choice(len(chances), p=chances / chances.sum())]
-        power, lag = _matches(spectra, leader[None], size)
+        power, lag = best_matches(spectra, leader[None], size)
         near = (power > likeness**2) & (chances > 0)
         leader = _components(_aligned(spectra[near], lag[near], size), 1)[1]
-        power, lag = _matches(spectra, leader, size)
-        power[near] = np.maximum(power[near], likeness**2)
+        power, lag = best_matches(spectra, leader, size)
+        power[near] = np.maximum(power[near], 1.001 * likeness**2)
         closer = power > best
         best[closer], lags[closer], family[closer] = power[closer], lag[closer], index
     for index in np.unique(family):
         rows = np.flatnonzero((family == index) & (best >= min(likeness**2, 0.5)))
         if rows.size:
             yield rows, lags[rows]
+
+
+def _merged(examples: Examples, families: list[Members]) -> Iterator[Members]:
+    """The families, the largest first, each with all examples of smaller ones that its atoms hold.
+
+    The mask leaves only a part of a faint example, which a leader may then miss.
+    """
+    spectra, size = coefficients(examples.smooth).astype(np.complex64), examples.smooth.shape[1]
+    spectra /= np.linalg.norm(spectra, axis=1, keepdims=True)
+    free = np.ones(len(spectra), bool)
+    for rows, lags in sorted(families, key=lambda family: -len(family[0])):
+        if (left := free[rows]).any():
+            atoms = coefficients(_principal_atoms(examples.take(rows[left]), lags[left])[0])
+            atoms /= np.linalg.norm(atoms, axis=1, keepdims=True)
+            others = np.flatnonzero(free)
+            held, lags = best_matches(spectra[others], atoms.astype(np.complex64), size)
+            ours = (held > HELD) | np.isin(others, rows)
+            free[others[ours]] = False
+            yield others[ours], lags[ours]
 
 
 def _aligned(spectra: np.ndarray, lags: np.ndarray, size: int) -> np.ndarray:
@@ -131,15 +161,16 @@ def _components(rows: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray]:
     return powers[::-1], components / (np.linalg.norm(components, axis=1, keepdims=True) + 1e-30)
 
 
-def _principal_atoms(family: Examples, lags: np.ndarray) -> tuple[np.ndarray, float, np.ndarray]:
-    """A family's atoms, their sample rate and their variances."""
+def _principal_atoms(family: Examples, lags: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A family's atoms, and the power that each holds."""
     size = family.noisy.shape[1]
     scale = np.sqrt(family.weights) * (np.minimum(family.snr, LOUD) if family.noise else 1)
     scale = (scale / np.linalg.norm(family.smooth, axis=1))[:, None].astype(np.float32)
     spectra = coefficients(family.noisy * scale).astype(np.complex64)
     noise = family.noise * float(np.mean(scale**2))
     for step in range(ALIGNMENTS + 1):
-        samples, freedom = from_coefficients(_aligned(spectra, lags, size), size), 0.0
+        aligned = _aligned(spectra, lags, size)
+        samples, freedom = from_coefficients(aligned, size), 0.0
         if noise:
             length, excess = _support(samples, noise)
             samples, freedom = (
@@ -152,12 +183,16 @@ def _principal_atoms(family: Examples, lags: np.ndarray) -> tuple[np.ndarray, fl
         powers = np.maximum(powers[:rank] - 2 * noise * (len(lags) + freedom), powers[:rank] / 10)
         if step < ALIGNMENTS:
             # An atom that stands for an error of timing must not excuse that error.
-            lags = _matches(spectra, atoms[:rank] * (powers[:, None] / powers[0]) ** 0.1, size)[1]
-    samples = from_coefficients(atoms[:rank], size)
-    if noise:  # Each atom is itself noisy, where the family has little power.
-        expected = np.multiply.outer(powers, excess / excess.sum())
-        samples = from_frames(to_frames(samples, length) * (expected / (expected + noise)))
-    return *_shortened(samples, powers), powers / powers.sum()
+            lags = best_matches(spectra, atoms[:rank] * (powers[:, None] / powers[0]) ** 0.1, size)[
+                1
+            ]
+    if not noise:
+        return from_coefficients(atoms[:rank], size), powers
+    # The mask has cut the atoms' tails, so it only says how much of each example goes into each.
+    weights = atoms[:rank] @ coefficients(samples).conj().T
+    weights /= np.linalg.norm(weights, axis=1, keepdims=True) * np.sqrt(noise)
+    pixels = to_frames(denoised(from_coefficients(weights @ aligned, size)), length)
+    return from_frames(pixels * ndimage.binary_dilation(excess > 0, iterations=TAILS)), powers
 
 
 def _support(samples: np.ndarray, noise: float) -> tuple[int, np.ndarray]:
