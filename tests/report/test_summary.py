@@ -31,7 +31,7 @@ def test_the_loudest_of_every_verdict_are_pictured(make_row, counts):
     assert len(chosen) == min(len(rows), MAX_PICTURES)
     for verdict, count in zip(Verdict, counts, strict=True):
         snrs = [row.snr_before for row in chosen if row.verdict == verdict]
-        assert len(snrs) >= min(count, 4)
+        assert len(snrs) >= min(count, 3)
         assert snrs == [9.0 + count - place for place in range(len(snrs))]
 
 

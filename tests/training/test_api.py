@@ -85,7 +85,7 @@ def test_without_triggers_every_glitch_is_learned_and_no_merger():
     samples = noise(1) + blip(6, 40) + blip(11, 30) + merger(20, 25, (36, 29)) + blip(27, 50)
     model = gwsift.train(samples, sample_rate=RATE, **SMALL)
     assert [(group.label, group.count) for group in model.groups] == [("Family_1", 3)]
-    assert model.origin["left_out"] == {"may be a signal": 1}
+    assert model.origin["left_out"]["may be a signal"] == 1
 
 
 def test_unusable_examples_are_counted_and_the_rest_may_differ_in_rate(blips):

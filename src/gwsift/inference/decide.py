@@ -59,7 +59,7 @@ class Decision:
         """Those of a glitch at a time, as weighed for a signal there or else; NaN if never."""
         there = [
             one
-            for one in self.odds
+            for one in reversed(self.odds)
             if one.detector in (None, detector) and one.span[0] <= time <= one.span[1]
         ]
         there.sort(key=lambda one: (one.detector is None) != of_signal)
@@ -91,9 +91,11 @@ def _decide(scene: Scene) -> Decision:
         if not (places or suspects):
             return Decision(with_inspirals(sparing_signals(account)), tuple(odds), swells, True)
         place = places.pop(0) if places else Place.of(max(suspects, key=loudness), account)
-        account, log_odds = weigh(account, place)
+        signals, (account, log_odds) = len(account.signals), weigh(account, place)
         odds.append(Odds(place.suspect.detector if place.suspect else None, place.span, log_odds))
-        weighed += filter(None, [place.suspect])
+        # What is left beside a signal that has just been found is weighed afresh.
+        if place.suspect and (log_odds > THRESHOLD or len(account.signals) == signals):
+            weighed.append(place.suspect)
     return Decision(account, tuple(odds), swells, False)
 
 
@@ -150,7 +152,8 @@ def _is_credible(rival: Account) -> bool:
     time = waveform.times[abs(waveform.samples).argmax()]
     over = [p for p in rival.parts[name] if not p.wave and p.overlaps((time - GAP, time + GAP))]
     if signal.snr**2 < DETAIL * max(map(loudness, over), default=0) ** 2:
-        return signal.kind != "inspiral" and signal.log_odds > THRESHOLD
+        sideband = signal.kind == "inspiral" and max(over, key=loudness).long
+        return signal.log_odds > THRESHOLD and not sideband
     return signal.log_odds > DOUBT
 
 

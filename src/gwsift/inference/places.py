@@ -66,8 +66,15 @@ class Place:
         if self.window is None:
             return
         priors, (start, end) = account.scene.priors, _shifted(self.window, BODY)
-        near = [one for one in (*account.signals, *priors.known) if start < one.time < end]
+        here = {self.suspect.detector} if self.suspect else set(account.fits)
+        near = [
+            one
+            for one in (*account.signals, *priors.known)
+            if start < one.time < end and here <= set(one.waveforms)
+        ]
         chirp = any(one.chirps and one.kind != "inspiral" for one in near)
+        if chirp and not self.suspect:
+            return  # The expected signal is known already.
         for family in priors.families:
             if not (chirp and family.shapes.free_phase) and all(
                 s.kind != family.name for s in near

@@ -153,7 +153,8 @@ class Sighting:
                 estimate = look.fit(rigid)
                 gain, likely = _gain(estimate), max(abs(look.scan.peak_amplitude), FAINT)
                 if gain < RIGID or estimate.whitened.snr > RUNAWAY * likely:
-                    estimate, gain = look.fit(rigid=True), RIGID
+                    estimate = look.fit(rigid=True)
+                    gain = RIGID + min(estimate.log_likelihood - look.scan.peak_snr**2 / 2, 0)
                 evidence += gain
                 estimates[name] = (
                     estimate if look is self.first else estimate.scaled(expit(evidence))

@@ -155,7 +155,13 @@ class Ledger:
         block, result = self.block, list(self._rows)
         # A faint glitch goes only in the company of a sure one.
         sure = np.array([e.row.time for e in self.entries if not e.row.log_odds < THRESHOLD])
-        self.entries = [e for e in self.entries if any(abs(sure - e.row.time) < TRAIN)]
+        lonely = [e.row for e in self.entries if not any(abs(sure - e.row.time) < TRAIN)]
+        self.entries = [e for e in self.entries if all(e.row is not row for row in lonely)]
+        result += [
+            replace(row, verdict=Verdict.KEPT, reason=FAINT, patch=None)
+            for row in lonely
+            if row.snr_before > FOUND
+        ]
         undone = harmful(self._kept, [entry.taken.whitened for entry in self.entries])
         for index, (row, _, span, band, waves) in enumerate(self.entries):
             if index in undone:

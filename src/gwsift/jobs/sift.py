@@ -1,5 +1,6 @@
 """The cleaning of one block: read, condition, find, infer, decide, subtract."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import reduce
@@ -73,15 +74,11 @@ def block_of(detector: str, source: Source, span: Span, settings: Settings) -> B
 
 def _priors(blocks: Mapping[str, Block], epoch: float, settings: Settings) -> Priors:
     """What the user has said, in the blocks' time."""
-    known = []
+    waveforms: dict[float, dict[str, Segment]] = defaultdict(dict)
     for name, peak in settings.peaks().items():
         if name in blocks:
             time = min(settings.mergers(), key=lambda time: abs(time - peak)) - epoch
-            known.append(
-                Signal(
-                    "waveform", time, {name: _whitened(blocks[name], settings.waveform[name])}, {}
-                )
-            )
+            waveforms[time][name] = _whitened(blocks[name], settings.waveform[name])
     times = np.array(settings.mergers()) - epoch
     alone = next(iter(blocks)) if len(blocks) == 1 else ""
     return Priors(
@@ -93,7 +90,7 @@ def _priors(blocks: Mapping[str, Block], epoch: float, settings: Settings) -> Pr
             one._replace(time=one.time - epoch, detector=one.detector or alone)
             for one in settings.glitches
         ),
-        tuple(known),
+        tuple(Signal("waveform", time, each, {}) for time, each in waveforms.items()),
         tuple(group for group in settings.own_groups() if group.count),
     )
 

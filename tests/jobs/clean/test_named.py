@@ -54,6 +54,11 @@ def test_the_true_waveform_lets_a_tomte_go(scene, seed):
     assert scene.error(result, wanted) < 6
 
 
+def test_a_waveform_for_one_detector_leaves_the_others_signal_alone(scene, network):
+    results = scene.clean(network[0], waveform={"L1": scene.merger()})
+    assert not any(result.glitch_model.value.any() for result in results.values())
+
+
 def test_two_seconds_are_enough_with_a_spectrum(scene):
     part = slice(15 * scene.rate, 17 * scene.rate)
     result = scene.clean((scene.noise() + scene.blip())[part], asd=scene.spectrum)

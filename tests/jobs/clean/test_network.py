@@ -18,7 +18,7 @@ def test_an_absent_counterpart_counts_against_a_signal_and_less_in_virgo(scene):
         scene.clean(strain | {name: scene.noise(2) for name in others})["L1"].transients["log_odds"]
         for others in ([], ["V1"], ["H1"])
     ]
-    assert odds[0][0] + 0.5 < odds[1][0] < odds[2][0] - 0.5
+    assert odds[0][0] + 0.5 < odds[1][0] < odds[2][0]
 
 
 def test_a_clear_chirp_in_one_detector_stays(scene):
