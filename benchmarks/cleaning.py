@@ -3,13 +3,11 @@
 Real glitches are scored with a glitch model that was built without their detector.
 """
 
-import runpy
 from collections import Counter
-from pathlib import Path
 from time import perf_counter
 
+import h5py
 import numpy as np
-from gwsift.jobs.classify import classify, learn_classes
 from markdown_tables import print_table
 from scenes import (
     LONG,
@@ -18,20 +16,16 @@ from scenes import (
     SHORT,
     SIZE,
     TIMES,
-    Scenes,
     clean,
-    command_line,
+    run_tables,
 )
-from threadpoolctl import threadpool_limits
 
 import gwsift
-from gwsift.jobs.check import check
+from gwsift.jobs.check import p_value, tiles_over
 from gwsift.strain import simulate
 from gwsift.strain.gaps import ramp
 from gwsift.strain.segment import Segment
 from gwsift.strain.whiten import condition
-
-SCRIPTS = Path(__file__).parents[1] / "scripts"
 
 
 def log_uniform(rng, low, high):
@@ -49,7 +43,7 @@ def mergers(scenes, rng):
     for masses, snrs, named, trials in (
         ((3, 80), (8, 100), False, 300),
         ((80, 300), (8, 100), False, 500),
-        ((3, 300), (100, 1000), False, 100),
+        ((3, 300), (100, 1000), False, 50),
         ((3, 300), (8, 100), True, 100),
     ):
         count = sum(
@@ -64,7 +58,7 @@ def mergers(scenes, rng):
     print_table("Mergers alone", ["Total mass", "SNR", "Named", "Altered"], rows)
 
 
-def unnamed(scenes, rng, trials=100):
+def unnamed(scenes, rng, trials=50):
     glitches, base = scenes.glitches(SHORT, ["L1"], 14), scenes.model_without("L1")
     outcomes, rows = ("Separated", "Left", "Subtracted with the merger"), []
     for snr in (12, 20, 35):
@@ -81,7 +75,7 @@ def unnamed(scenes, rng, trials=100):
     print_table(f"A glitch on an unnamed merger, of {trials}", ["Merger SNR", *outcomes], rows)
 
 
-def supernovae(scenes, rng, draws=8):
+def supernovae(scenes, rng, draws=4):
     catalog = gwsift.read_catalog(scenes.data / "catalogs/dimmelmeier2008.tar.xz", time_unit="ms")
     held_out = tuple(gwsift.Model.load("supernova").origin["held_out"])
     bursts = []
@@ -112,7 +106,7 @@ def removal(scenes, rng):
             near = [
                 row
                 for row in result.findings.transients
-                if row.start - 0.1 < MIDDLE < row.end + 0.1
+                if row.start - 0.1 < MIDDLE < row.end + 0.1 and row.snr_before
             ]
             verdicts[
                 max(near, key=lambda row: row.snr_before).verdict if near else "not found"
@@ -122,28 +116,12 @@ def removal(scenes, rng):
     print_table("Verdicts on real glitches", ["Class", *names], rows)
 
 
-def classes(scenes, rng):
-    measure = runpy.run_path(str(SCRIPTS / "build_glitch_model.py"))["measure"]
-    measured = [
-        (g.label, measure(g.whitened.astype(float))) for g in scenes.glitches(SHORT + LONG, snr=0)
-    ]
-    labels, features = map(np.array, zip(*(m for m in measured if m[1] is not None), strict=True))
-    counts = Counter()
-    for index, label in enumerate(labels):
-        others = np.arange(len(labels)) != index
-        counts[
-            label, classify(features[index], learn_classes(features[others], labels[others]))
-        ] += 1
-    names = (*SHORT, *LONG, "Other")
-    rows = [[label, *(counts[label, name] for name in names)] for label in names[:-1]]
-    print_table("Classes, leaving one out", ["Gravity Spy \\ gwsift", *names], rows)
-
-
 def p_values(scenes, rng):
     def of(samples):
         whitener = condition(samples, RATE)
         data = Segment(whitener.whiten_data(samples), 0, whitener)
-        return [check(data, (t - 0.05, t + 0.05))[1] for t in np.arange(2.5, data.end - 2.5, 0.6)]
+        tiles = (tiles_over(data, (t - 0.3, t + 0.3)) for t in np.arange(2.5, data.end - 2.5, 0.6))
+        return [p_value(one.loudest(), 0.6, whitener.band) for one in tiles]
 
     (real,) = gwsift.read(next((scenes.data / "strain").glob("*O3b*.gwf"))).values()
     found = {
@@ -153,6 +131,35 @@ def p_values(scenes, rng):
     levels = (0.5, 0.1, 0.01)
     rows = [[name, len(p), *(f"{np.mean(p < x):.3f}" for x in levels)] for name, p in found.items()]
     print_table("p-values of noise", ["Noise", "Trials", *(f"p < {x}" for x in levels)], rows)
+
+
+def events(scenes, rng):
+    """The catalog events, each with its merger named, in all its detectors."""
+    rows, verdicts = [], ("subtracted", "partial", "flagged", "noisy")
+    for path in sorted((scenes.data / "events").glob("*.hdf5")):
+        with h5py.File(path) as file:
+            merger = float(file.attrs["merger"])
+        strains = {name: one.load() for name, one in gwsift.read(path).items()}
+        gwsift.clean(strains, signals=[merger])  # Whitens the templates for this rate.
+        start, results = perf_counter(), gwsift.clean(strains, signals=[merger]).values()
+        took, found = (
+            perf_counter() - start,
+            [r for one in results for r in one.findings.transients],
+        )
+        counts = Counter(row.verdict for row in found)
+        left = max((row.snr_after for row in found if row.patch), default=0)
+        length = sum(one.size / one.sample_rate for one in strains.values())
+        rows.append(
+            [
+                path.stem,
+                *map(counts.__getitem__, verdicts),
+                f"{left:.1f}",
+                f"{took:.2f}",
+                f"{length / took:.0f}",
+            ]
+        )
+    headings = ["Event", *verdicts, "Loudest tile left", "Seconds", "× real time"]
+    print_table("Catalog events", headings, rows)
 
 
 def seconds(function):
@@ -193,12 +200,7 @@ def speed(scenes, rng):
     print_table("A glitch a minute", ["Seconds", "× real time", "× gwpy's whitening"], rows)
 
 
-TABLES = {f.__name__: f for f in (mergers, unnamed, supernovae, removal, classes, p_values, speed)}
+TABLES = {f.__name__: f for f in (mergers, unnamed, supernovae, removal, events, p_values, speed)}
 
 if __name__ == "__main__":
-    parser = command_line(__doc__)
-    parser.add_argument("tables", nargs="*", metavar="TABLE", help=", ".join(TABLES))
-    arguments = parser.parse_args()
-    with threadpool_limits(1):
-        for name in arguments.tables or TABLES:
-            TABLES[name](Scenes(arguments.data), np.random.default_rng(arguments.seed))
+    run_tables(__doc__, TABLES)

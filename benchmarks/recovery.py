@@ -35,10 +35,10 @@ def score(
     if not result.detected:
         return [1, 1, np.nan, np.nan]
     estimate, white = result.loudest.estimate, detector.whiten(truth)
-    atom = estimate.look().rigid.cut(0, detector.size).samples
+    atom = estimate.look.fit(rigid=True).whitened.cut(0, detector.size).samples
     loud = abs(white) > 0.1 * abs(white).max()
     bands = (
-        (result.whitened_interval, estimate.data.whitener.whiten(truth)),
+        (result.whitened_interval, estimate.whitened.whitener.whiten(truth)),
         (result.interval, truth),
     )
     covered = [((low.value <= x) & (x <= high.value))[loud].mean() for (low, high), x in bands]
@@ -153,7 +153,7 @@ def rotation(sources: Sources, rng: np.random.Generator) -> None:
                 )  # fmt: skip
                 if result.recovery.detected:
                     estimate, low, high = result.estimate("Betai")
-                    best = result.recovery.loudest.estimate.look().scan.best[0]
+                    best = result.recovery.loudest.estimate.look.scan.best[0]
                     errors.append([estimate - truth, others.parameters["Betai"][best] - truth])
                     covered.append(low <= truth <= high)
             errors = np.abs(errors)

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from functools import cache
 
 import numpy as np
-from gwsift.recovery.family import Family
 from markdown_tables import print_table
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -15,6 +14,7 @@ from recovery_scenes import Sources
 from scenes import LONG, RATE, SHORT, Scenes
 
 import gwsift
+from gwsift.priors.signal import Family
 from gwsift.strain import simulate
 from gwsift.strain.segment import Segment
 from gwsift.strain.series import Strain
@@ -86,11 +86,13 @@ def chances_of_signals(sources: Sources, model: str) -> dict[int, np.ndarray]:
     """By SNR, the stated chance that noise does as well as each of 96 signals in Gaussian noise."""
     rng, o3 = np.random.default_rng(1), sources.o3
     whitener = Whitener(o3.spectrum, o3.rate, (12, 1650))
-    family = Family(model, gwsift.Model.load(model), whitener, 0.1)
+    family = Family.of(model, gwsift.Model.load(model))
     waveforms, chances = unseen(sources, model, rng) * 2, {}
     for snr in 4, 5, 6, 7, 8:
         strains = (o3.scaled(one, snr) + o3.noise(rng) for one in waveforms)
-        looks = (family.look(Segment(whitener.whiten(one), 0, whitener), 4.0) for one in strains)
+        looks = (
+            family.look(Segment(whitener.whiten(one), 0, whitener), (3.9, 4.1)) for one in strains
+        )
         chances[snr] = np.exp([look.scan.log_p_value for look in looks])
     return chances
 

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import fft
+from threadpoolctl import threadpool_limits
 
 import gwsift
 from gwsift.jobs.clean import clean_with
@@ -79,8 +80,9 @@ class Scenes:
         return simulate.exactly_whitened(samples, RATE, self.spectrum)
 
     def shape(self, glitch: Glitch, snr: float, time: float = MIDDLE) -> np.ndarray:
-        """A short glitch free of noise: the central quarter second of a real one's estimate."""
-        white = _in_the_middle(glitch.estimate) * ramp((0.125 - abs(TIMES - MIDDLE)) / 0.05)
+        """A glitch free of noise: the middle of a real one's estimate, 0.25 s of a short one."""
+        reach = 0.125 if glitch.label in SHORT else 1.0
+        white = _in_the_middle(glitch.estimate) * ramp(2.5 * (1 - abs(TIMES - MIDDLE) / reach))
         gain = band_window(fft.rfftfreq(SIZE, 1 / RATE), simulate.SNR_BAND) * self._colouring
         strain = np.roll(fft.irfft(fft.rfft(white) * gain), round((time - MIDDLE) * RATE))
         return simulate.at_snr(strain, snr, RATE, self.spectrum)
@@ -109,7 +111,7 @@ def _in_the_middle(samples: np.ndarray) -> np.ndarray:
     return np.pad(samples.astype(float), (SIZE - len(samples)) // 2)
 
 
-def clean(samples: np.ndarray, base: gwsift.Model, **settings: object) -> gwsift.Result:
+def clean(samples: np.ndarray, base: gwsift.Model | None, **settings: object) -> gwsift.Result:
     """`gwsift.clean` of one scene, with ``base`` in place of the shipped glitch model."""
     options = gwsift.Settings(base=base, **settings)
     return clean_with({"X1": Strain(samples, RATE)}, options)["X1"]
@@ -121,3 +123,13 @@ def command_line(description: str) -> argparse.ArgumentParser:
     parser.add_argument("--data", type=Path, default=Path("../shared/data"))
     parser.add_argument("--seed", type=int, default=0)
     return parser
+
+
+def run_tables(description: str, tables: dict) -> None:
+    """Print the tables that the command line names, or all, on one thread."""
+    parser = command_line(description)
+    parser.add_argument("tables", nargs="*", metavar="TABLE", help=", ".join(tables))
+    arguments = parser.parse_args()
+    with threadpool_limits(1):
+        for name in arguments.tables or tables:
+            tables[name](Scenes(arguments.data), np.random.default_rng(arguments.seed))
