@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from gwsift.inference import decide
+from gwsift.inference.scenes import THRESHOLD
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "benchmarks"))
 from markdown_tables import print_table
@@ -44,7 +44,7 @@ def main() -> None:
         [name, len(values), *(f"{np.mean(np.greater(values, one)):.1%}" for one in THRESHOLDS)]
         for name, values in odds.items()
     ]
-    title = f"The share above each threshold; gwsift uses {decide.THRESHOLD:g}"
+    title = f"The share above each threshold; gwsift uses {THRESHOLD:g}"
     print_table(title, ["Transients", "Trials", *map(str, THRESHOLDS)], rows)
 
 

@@ -13,15 +13,12 @@ from gwsift.inference.invariants import is_echo, sparing_signals
 from gwsift.inference.places import Place
 from gwsift.inference.posterior import Posterior
 from gwsift.inference.rivals import DOUBT, Rivals, as_wave, with_inspirals
-from gwsift.inference.scenes import COMPANIONS, LOUD, MERGER, Scene, in_noise
+from gwsift.inference.scenes import COMPANIONS, LOUD, MERGER, THRESHOLD, Scene, in_noise
 from gwsift.priors.louder_noise import Swell
 from gwsift.priors.part import Part
 from gwsift.strain.segment import Span
 from gwsift.strain.tiles import Tiles
 
-# The log odds above which something is a glitch. `scripts/calibrate_threshold.py` measures the
-# share of simulated mergers that pass each value, and of real glitches that do not.
-THRESHOLD = 8.0
 # In louder noise, and within so many seconds of an end, which may have been tapered, the noise is
 # not known well. A glitch there needs these log odds against it.
 TAPER, UNSTEADY = 1.0, 30.0
@@ -140,7 +137,7 @@ def weigh(account: Account, place: Place) -> tuple[Account, float]:
         return account, np.nan
     stays = max(alone + [noise] * bool(suspect), key=weight)
     rival = max(both, key=weight, default=stays)
-    if rival.log_weight - stays.log_weight > THRESHOLD:
+    if rival.log_weight - stays.log_weight > account.scene.priors.threshold:
         return rival, rival.log_weight - stays.log_weight
     return stays, max(account.log_weight, rival.log_weight) - stays.log_weight
 
@@ -174,7 +171,7 @@ def _against_noise(account: Account, suspect: Cluster) -> float:
     if any(
         abs(one.time - top.time[0]) < MERGER[1] or one.leftover(name, top)[0] > 1 for one in signals
     ):
-        return THRESHOLD
+        return scene.priors.threshold
     near = suspect.span[0] - COMPANIONS, suspect.span[1] + COMPANIONS
     others = [part for part in account.parts[name] if not (part.wave or part in suspect.parts)]
     beside = Tiles.joined([part.tiles for part in others if part.overlaps(near)])
@@ -182,4 +179,4 @@ def _against_noise(account: Account, suspect: Cluster) -> float:
         return UNSTEADY
     likely = np.linalg.norm(beside.snr) > 1.5 * LOUD or beside.loudest() > LOUD
     likely |= scene.searches[name].in_train(top)[0]
-    return float(np.log(GLITCH_RATE)) / 2 if likely else THRESHOLD
+    return float(np.log(GLITCH_RATE)) / 2 if likely else scene.priors.threshold

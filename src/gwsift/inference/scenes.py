@@ -19,6 +19,9 @@ from gwsift.strain.gaps import ramp
 from gwsift.strain.segment import Segment, Span
 from gwsift.strain.tiles import COARSE, NARROW, Tiles
 
+# The log odds above which something is a glitch. `scripts/calibrate_threshold.py` measures the
+# share of simulated mergers that pass each value, and of real glitches that do not.
+THRESHOLD = 8.0
 # SNR of a scene's loudest tile from the given frequency, in Hz, up. Lower down tiles are fewer,
 # and need less to be as rare. Gaussian noise gives such a tile about once in two days.
 FOUND, CROWDED = 6.9, 300.0
@@ -73,6 +76,7 @@ class Priors:
         glitches: Those that the user has named.
         known: Signals that are already out of the data.
         sought: The groups that are searched for by themselves, and not only where a tile is loud.
+        threshold: The log odds above which something that no signal explains is a glitch.
     """
 
     groups: tuple[Group, ...] | None
@@ -82,6 +86,7 @@ class Priors:
     glitches: tuple[NamedGlitch, ...] = ()
     known: tuple[Signal, ...] = ()
     sought: tuple[Group, ...] = ()
+    threshold: float = THRESHOLD
 
     def spans(self) -> list[Span]:
         """The times that belong to a scene whatever the data hold."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from gwsift.inference.account import Cluster, connected
 from gwsift.inference.block import Block
-from gwsift.inference.decide import THRESHOLD, Decision
+from gwsift.inference.decide import Decision
 from gwsift.inference.invariants import Kept, harmful, hides_a_signal
 from gwsift.inference.scenes import FOUND, TRAIN, Priors, loud_tiles, merged
 from gwsift.jobs import rows
@@ -35,11 +35,20 @@ class Entry(NamedTuple):
 
 
 class Ledger:
-    """``block`` holds what is left to explain."""
+    """The record of one detector's block.
+
+    Attributes:
+        block: What is left to explain.
+        entries: The subtractions.
+        glitches: All that were found, whether or not it is safe to subtract them.
+        unresolved: The times of the scenes that outran the bounds on work.
+    """
 
     def __init__(self, block: Block, priors: Priors) -> None:
         self.block, self._priors = block, priors
         self.entries: list[Entry] = []
+        self.glitches: list[Cluster] = []
+        self.unresolved: list[float] = []
         self._rows: list[Transient] = []
         self._kept: list[Kept] = []
         for signal in priors.known:
@@ -59,6 +68,7 @@ class Ledger:
         if not decision.complete:
             loud = loud_tiles(fit.data, FOUND, account.scene.searched[name])
             self._list(loud, Verdict.FLAGGED, TOO_MUCH)
+            self.unresolved.append(sum(account.scene.span) / 2)
             return
         for signal in account.signals:
             if (waveform := signal.waveforms.get(name)) and signal.log_odds > 0:
@@ -79,6 +89,7 @@ class Ledger:
             self._keep(fit.mean(wave.parts), wave.core.label, WAVES[wave.core.label], decision)
         for glitch in account.glitches():
             if glitch.detector == name:
+                self.glitches.append(glitch)
                 self._subtract(glitch, decision)
         left = loud_tiles(fit.residual, FOUND, account.scene.searched[name])
         for signal in (*account.waves, *account.scene.priors.known):
@@ -94,7 +105,8 @@ class Ledger:
 
     def _keep(self, waveform: Segment, label: str, reason: str, decision: Decision) -> None:
         whitener, fit = self.block.data.whitener, decision.account.fits[self.block.detector]
-        waveform = waveform.in_noise_of(whitener)
+        if (waveform := waveform.in_noise_of(whitener)).snr < 1:
+            return
         known = [entry.taken.whitened for entry in self.entries]
         known.append(fit.mean(part for part in fit.parts if not part.wave).in_noise_of(whitener))
         self._kept.append(Kept(waveform, sum(one @ waveform for one in known)))
@@ -154,7 +166,9 @@ class Ledger:
         """Undo what would harm a signal, check what is left, and give all rows."""
         block, result = self.block, list(self._rows)
         # A faint glitch goes only in the company of a sure one.
-        sure = np.array([e.row.time for e in self.entries if not e.row.log_odds < THRESHOLD])
+        sure = np.array(
+            [e.row.time for e in self.entries if not e.row.log_odds < self._priors.threshold]
+        )
         lonely = [e.row for e in self.entries if not any(abs(sure - e.row.time) < TRAIN)]
         self.entries = [e for e in self.entries if all(e.row is not row for row in lonely)]
         result += [

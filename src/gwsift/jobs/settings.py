@@ -66,6 +66,10 @@ class Settings:
             raise GwsiftError("the model has only whole waveforms; cleaning needs a dictionary")
         return (self.base or Model.load("glitch")).groups + self.own_groups()
 
+    def sought_groups(self) -> tuple[Group, ...]:
+        """Those of the user's groups that were learned from whole glitches."""
+        return tuple(group for group in self.own_groups() if group.count)
+
     def own_groups(self) -> tuple[Group, ...]:
         """Those of the user's model that cannot pass a merger off as a glitch."""
         return safe_groups(self.model.groups) if self.model and self.model.kind == "glitch" else ()

@@ -91,7 +91,7 @@ def _priors(blocks: Mapping[str, Block], epoch: float, settings: Settings) -> Pr
             for one in settings.glitches
         ),
         tuple(Signal("waveform", time, each, {}) for time, each in waveforms.items()),
-        tuple(group for group in settings.own_groups() if group.count),
+        settings.sought_groups(),
     )
 
 

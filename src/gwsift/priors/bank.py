@@ -1,6 +1,6 @@
 """A model's whole waveforms, whitened for the data at hand, and their matched filter."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache, reduce
 
@@ -28,8 +28,8 @@ NEGLIGIBLE_POWER = 50.0
 NUISANCE_STEP = 0.008
 # Samples of a nuisance, its strongest, that a scan allows for: 0.4 s of a merger's band.
 NUISANCE_SAMPLES = 320
-# That share is exact for so many of the best atoms, and for one in so many of the others.
-EXACT_ATOMS, SAMPLED = 64, 16
+# That share is exact for one atom in so many, and for so many of the best in each of some rounds.
+SAMPLED, EXACT_ATOMS, ROUNDS = 16, 48, 4
 # Share of an atom's power that a scan takes to be left in any case, which bounds its rounding.
 LEAST_VISIBLE = 0.03
 # With less of its power visible, a signal's amplitude is off by twice its usual error.
@@ -242,7 +242,7 @@ class Bank:
             snr[rows] = (chosen.conj() if free else chosen.real) / self._norms[rows, None]
         if nuisance is None:
             return Scan(snr, times, self.weights)
-        visible = self._visible(nuisance, times, np.abs(snr).max(axis=1))
+        visible = self._visible(nuisance, times, np.square(abs(snr)))
         return Scan(snr / np.sqrt(visible), times, self.weights, visible)
 
     def envelope(self, whitened: np.ndarray, groups: Sequence[slice]) -> np.ndarray:
@@ -277,39 +277,53 @@ class Bank:
         for rows in groups:
             yield rows, fft.fft(self._spectra[rows] * data, length, overwrite_x=True)
 
-    def _visible(self, nuisance: Nuisance, times: np.ndarray, matches: np.ndarray) -> np.ndarray:
-        """The share of each atom's power that the nuisance cannot mimic.
+    def _visible(self, nuisance: Nuisance, times: np.ndarray, power: np.ndarray) -> np.ndarray:
+        """The share of each atom's power that the nuisance cannot mimic, at each time.
 
-        It is worked out for the atoms with the best ``matches``, and for a sample of the others,
-        each of which takes the larger share of the two nearest to it in pitch.
+        It is worked out for a sample of the atoms, and the others take the larger share of the two
+        nearest in pitch. Then it is worked out for the best matches, until the best are all known.
         """
-        exact = np.zeros(len(matches), bool)
-        exact[np.argsort(-matches)[:EXACT_ATOMS]] = exact[self._by_pitch[::SAMPLED]] = True
-        rows = self._by_pitch[exact[self._by_pitch]]
-        after = np.cumsum(exact[self._by_pitch])
-        sides = np.empty((2, len(matches)), int)
-        sides[:, self._by_pitch] = (
-            after - 1,
-            np.minimum(after - exact[self._by_pitch], len(rows) - 1),
+        share, rows = self._share_under(nuisance, times), self._by_pitch[::SAMPLED]
+        sampled, place = share(rows), np.argsort(self._by_pitch) // SAMPLED
+        visible = np.maximum(sampled[place], sampled[np.minimum(place + 1, len(rows) - 1)])
+        visible[rows], exact = sampled, np.isin(np.arange(len(power)), rows)
+        for turn in range(ROUNDS):
+            best = np.argsort(-(power / visible).max(axis=1))
+            if turn and exact[best[: EXACT_ATOMS // 4]].all():
+                return visible
+            rows = best[~exact[best]][:EXACT_ATOMS]
+            visible[rows], exact[rows] = share(rows), True
+        # What is still in doubt may not beat what is known.
+        known = (power / visible)[exact].max()
+        return np.where(
+            exact[:, None], visible, np.maximum(visible, np.minimum(power / known * 1.1, 1))
         )
-        length = fft.next_fast_len(self._bins)
+
+    def _share_under(
+        self, nuisance: Nuisance, times: np.ndarray
+    ) -> Callable[[np.ndarray], np.ndarray]:
+        """The function that gives those shares for some of the atoms."""
+        length, gain = fft.next_fast_len(self._bins), self.gain[: self._bins]
         hiding = fft.ifft(nuisance.rows[:, : self._bins], length, norm="ortho")
         support = np.sort(np.argsort(-np.square(abs(hiding)).sum(axis=0))[:NUISANCE_SAMPLES])
         strength, turn = linalg.eigh(hiding[:, support] @ hiding[:, support].conj().T)
         hiding = turn[:, strength > 0.01].conj().T @ hiding[:, support]
         hiding = np.ascontiguousarray(hiding.conj().T, np.complex64)
-        gain = self.gain[: self._bins]
-        atoms = fft.ifft(self._spectra[rows] * gain / self._norms[rows, None], length, norm="ortho")
-        atoms = np.ascontiguousarray(atoms.T)
         stride = max(1, round(NUISANCE_STEP * length / self.duration))
         places = times * length / self.duration
         shifts = np.arange(int(places[0]), int(places[-1]) + stride + 2, stride)
-        hidden = np.empty((len(rows), len(shifts)), np.float32)
-        for column, shift in enumerate(shifts):
-            parts = (atoms[(support - shift) % length].T @ hiding).view(np.float32)
-            hidden[:, column] = np.einsum("kj,kj->k", parts, parts)
         blend = np.maximum(1 - abs(places - shifts[:, None]) / stride, 0).astype(np.float32)
-        return np.maximum(1 - hidden[sides].min(axis=0) @ blend, LEAST_VISIBLE)
+
+        def share(rows: np.ndarray) -> np.ndarray:
+            spectra = self._spectra[rows] * gain / self._norms[rows, None]
+            atoms = np.ascontiguousarray(fft.ifft(spectra, length, norm="ortho").T)
+            hidden = np.empty((len(rows), len(shifts)), np.float32)
+            for column, shift in enumerate(shifts):
+                parts = (atoms[(support - shift) % length].T @ hiding).view(np.float32)
+                hidden[:, column] = np.einsum("kj,kj->k", parts, parts)
+            return np.maximum(1 - hidden @ blend, LEAST_VISIBLE)
+
+        return share
 
     def response_on(self, grid: np.ndarray) -> np.ndarray:
         """The root-mean-square `gain` around each of the frequencies in ``grid``."""

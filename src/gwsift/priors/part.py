@@ -34,6 +34,7 @@ class Part:
         label: Its class, if the component knows one.
         wave: Whether it belongs to a signal, and so stays in the data.
         binary: If it rises as an inspiral does, the time of the merger and the chirp mass.
+        slack: More rows like ``atoms``, for the error of what was fitted to make them.
     """
 
     component: str
@@ -44,6 +45,7 @@ class Part:
     label: str = ""
     wave: bool = False
     binary: tuple[float, float] | None = None
+    slack: np.ndarray | None = None
 
     @cached_property
     def whitened(self) -> np.ndarray:
@@ -83,6 +85,12 @@ class Part:
     def matches(self, data: Segment) -> np.ndarray:
         """The inner products of the whitened atoms with data on the window."""
         return (self.whitened @ data.spectrum[: self.atoms.shape[1]].conj()).conj().astype(complex)
+
+    def widened(self) -> "Part":
+        """The part with its slack among its atoms, as an honest uncertainty needs it."""
+        if self.slack is None:
+            return self
+        return replace(self, atoms=stacked([self.atoms, self.slack]), slack=None)
 
     def scaled(self, factors: np.ndarray, log_prior: float = 0.0) -> "Part":
         """The part with its atoms multiplied, less those that vanish, and its prior too."""

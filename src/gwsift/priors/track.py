@@ -121,14 +121,22 @@ class _Track:
         fitted = np.einsum("km,kmt->kt", weights.reshape(spread.shape) * spread, strain)
         return fitted, white, data - weights @ white, evidence
 
+    @cached_property
+    def _bends(self) -> np.ndarray:
+        """Changes to the phase, each of unit prior variance."""
+        polynomials = legvander(np.clip(2 * self.ridge.position - 1, -1, 1), len(BENDS))
+        return (polynomials[:, 1:] * BENDS).T
+
+    def _tangents(self, fitted: np.ndarray) -> np.ndarray:
+        """What each bend does to the strain of the harmonics."""
+        return (1j * np.array(self.ratios) @ fitted * self._bends).astype("F")
+
     def bent(self) -> tuple["_Track", float]:
         """The track with its phase fitted to all harmonics at once, and its rough log evidence."""
-        polynomials = legvander(np.clip(2 * self.ridge.position - 1, -1, 1), len(BENDS))
-        bends = (polynomials[:, 1:] * BENDS).T
-        track, total, best = self, np.zeros(len(BENDS)), (self, -np.inf)
+        bends, track, total, best = self._bends, self, np.zeros(len(BENDS)), (self, -np.inf)
         for _ in range(STEPS + 1):
             fitted, white, left, evidence = track._fit(2)
-            tangents = self._whitened((1j * np.array(self.ratios) @ fitted * bends).astype("F"))
+            tangents = self._whitened(self._tangents(fitted))
             # The envelopes make way, so only what they cannot mimic bends the phase.
             gram = white.conj() @ white.T + 2 * np.eye(len(white))
             mimicked = np.linalg.solve(gram, white.conj() @ tangents.T).T @ white
@@ -150,7 +158,8 @@ class _Track:
         modes, strain = self._strain(min(int(self.ridge.cycles / CYCLES_A_MODE), MOST_MODES))
         octaves = np.sign(modes) * np.ceil(np.log2(abs(modes) + 1)).astype(int)
         groups = (16 * np.arange(len(self.ratios))[:, None] + octaves + 8).ravel()
-        tiles = self._tiles()
+        fitted = self._fit(2)[0]
+        tiles, slack = self._tiles(fitted), self._atoms(self._tangents(fitted))
         part = Part("track", self.data, self._atoms(strain), tiles, self.ridge.log_prior)
         matches, power = part.matches(self.data), part.gram.diagonal().real
         seen = np.bincount(groups, abs(matches) ** 2) / (np.bincount(groups, power**2) + 1e-30)
@@ -160,14 +169,14 @@ class _Track:
             return None
         main = tiles.take(np.arange(len(tiles.snr)) % len(self.ratios) == 0)
         binary = inspiral_through(main) if len(self.ratios) < 3 else None
-        part = replace(part, label=_label(main), binary=binary)
+        part = replace(part, label=_label(main), binary=binary, slack=slack)
         return part.scaled(spread, -CHOICE * len(np.unique(groups[spread > 0])))
 
-    def _tiles(self) -> Tiles:
+    def _tiles(self, fitted: np.ndarray) -> Tiles:
         """Tiles along each harmonic in turn, at the times when the track stands out."""
         ridge = self.ridge
         step = max(int(ridge.coherence / (ridge.times[1] - ridge.times[0])), 1)
-        white = fft.ifft(self._whitened(self._fit(2)[0]), len(ridge.times), norm="ortho")
+        white = fft.ifft(self._whitened(fitted), len(ridge.times), norm="ortho")
         edges = np.arange(0, len(ridge.times) - step, step)
         snr = np.sqrt(2.5 * np.add.reduceat(abs(white) ** 2, edges, axis=1))
         order = np.argsort(-snr[0])

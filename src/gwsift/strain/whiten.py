@@ -36,7 +36,7 @@ class Whitener:
     Whitened noise has the density of unit-variance samples, so the norm of a whitened signal is
     its optimal SNR. Methods that take a ``size`` give values at ``rfftfreq(size, 1 / rate)``.
     The filter lasts ``seconds``. ``undone`` is the spectrum that was divided out of data which
-    came already whitened.
+    came already whitened. ``softness`` scales the fades at the band's edges.
     """
 
     def __init__(
@@ -46,9 +46,10 @@ class Whitener:
         band: Band,
         seconds: float = FILTER_LENGTH,
         undone: Spectrum | None = None,
+        softness: float = 1.0,
     ) -> None:
         self.spectrum, self.sample_rate, self.band = spectrum, sample_rate, band
-        self.seconds, self.undone = seconds, undone
+        self.seconds, self.undone, self.softness = seconds, undone, softness
         length = 2 * round(seconds * sample_rate / 2)
         # Cutting the filter short fills narrow notches in; widening them first makes up for it.
         grid = self.frequencies(2 * round(FILTER_LENGTH * sample_rate / 2))
@@ -56,7 +57,7 @@ class Whitener:
         beside = ndimage.maximum_filter1d(noise, 3 + 8 * (round(FILTER_LENGTH / seconds) - 1))
         noise = np.where(beside > 3 * noise, beside, noise)
         self._noise = np.interp(self.frequencies(length), grid, noise)
-        taps = fft.irfft(band_window(self.frequencies(length), band) / self._noise)
+        taps = fft.irfft(band_window(self.frequencies(length), band, softness) / self._noise)
         self._taps = taps * np.cos(np.pi * np.arange(length) / length) ** 2
         self._responses: dict[int, np.ndarray] = {}
         self._passing: dict[int, np.ndarray] = {}
@@ -79,7 +80,9 @@ class Whitener:
         """The whitener for noise whose amplitude is so many times this one's."""
         grid = self.spectrum.frequencies
         spectrum = Spectrum(grid, self.spectrum.asd * np.interp(grid, frequencies, factors))
-        return Whitener(spectrum, self.sample_rate, self.band, self.seconds, self.undone)
+        return Whitener(
+            spectrum, self.sample_rate, self.band, self.seconds, self.undone, self.softness
+        )
 
     def whiten(self, samples: np.ndarray) -> np.ndarray:
         """Whiten along the last axis, as a periodic series: for models, which end at zero."""
@@ -141,11 +144,13 @@ class Whitener:
 
         The filter's exact inverse would ring for seconds at each line. This one is short.
         """
-        return self.floor(size) * band_window(self.frequencies(size), self.band, SOFTNESS)
+        return self.floor(size) * band_window(
+            self.frequencies(size), self.band, SOFTNESS * self.softness
+        )
 
     def restores(self, frequencies: np.ndarray) -> np.ndarray:
         """Which frequencies lie clear of the band's edges, where `colouring` fades out."""
-        return band_window(frequencies, self.band, SOFTNESS) == 1
+        return band_window(frequencies, self.band, SOFTNESS * self.softness) == 1
 
     def passing(self, size: int) -> np.ndarray:
         """The gain of colouring and whitening again: near one, but for notches at the lines."""
