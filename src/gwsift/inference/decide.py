@@ -128,8 +128,8 @@ def weigh(account: Account, place: Place) -> tuple[Account, float]:
         if suspect and len(account.fits) > 1:
             alone.append(as_wave(account, suspect))
         # A second fit of the glitch may simply be better, with no need of its signal.
-        account = max([account, *(account.with_parts(one.parts) for one in both)], key=weight)
-        both = [one for one in both if _is_credible(one)]
+        account = max([account, *(_without_signal(one, account) for one in both)], key=weight)
+        both = [_with_doubt(one) for one in both if _is_credible(one)]
         log_odds = account.log_weight - max(map(weight, alone + both), default=-np.inf)
         if log_odds > THRESHOLD and (suspect or place.parts(account)):
             return account, min(log_odds, stands_out) if suspect else log_odds
@@ -152,6 +152,27 @@ def _is_credible(rival: Account) -> bool:
         sideband = signal.kind == "inspiral" and max(over, key=loudness).long
         return signal.log_odds > THRESHOLD and not sideband
     return signal.log_odds > DOUBT
+
+
+def _without_signal(rival: Account, account: Account) -> Account:
+    """An account with a rival's parts. Those that went with the rival's signal are glitches."""
+    return account.with_parts(
+        {
+            name: [
+                p if p.label or p in account.parts[name] else replace(p, wave=False) for p in parts
+            ]
+            for name, parts in rival.parts.items()
+        }
+    )
+
+
+def _with_doubt(rival: Account) -> Account:
+    """A rival, less what its signal may gain from the errors in the fit of the glitch over it."""
+    name, estimate = next(iter(rival.signals[-1].estimates.items()))
+    glitch = rival.fits[name].mean(part for part in rival.parts[name] if not part.wave)
+    power = glitch.around(estimate.time, 2 * COMPANIONS).snr ** 2
+    hidden = 1 - estimate.seen / max(estimate.whitened.snr**2, 1e-9)
+    return replace(rival, credit=rival.credit - SYSTEMATIC * power * hidden)
 
 
 def _with_benefit(rival: Account) -> Account:
