@@ -52,3 +52,5 @@ MAX_PATCH_SAMPLES = 2**29
 MIN_KNOWN_NOISE_DURATION = 0.25
 # Seconds either side of a named time within which a signal is looked for. For more, name none.
 MAX_WINDOW = 2.0
+# Glitch models drawn from a posterior. A 90% band needs about a hundred.
+MAX_DRAWS = 10_000

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 import pytest
 
-from gwsift.jobs.findings import Findings, Patch, Stretch, Transient, Verdict
+from gwsift.jobs.findings import Findings, Stretch, Transient, Verdict
+from gwsift.jobs.patches import Patch
 from gwsift.strain import simulate
 from gwsift.strain.series import Strain
 

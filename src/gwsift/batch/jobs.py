@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from threadpoolctl import threadpool_limits
 
-from gwsift.batch.products import Products
+from gwsift.batch.products import Draws, Products
 from gwsift.batch.record import as_json, describe_job, write_record
 from gwsift.batch.segments import REACH, settings_for
 from gwsift.errors import GwsiftError, describe
@@ -16,7 +16,8 @@ from gwsift.inference.block import PADDING
 from gwsift.io.piece import Piece, UnreadableError
 from gwsift.io.recording import Recording, join
 from gwsift.jobs.blocks import plan, require_searched
-from gwsift.jobs.findings import Findings, Patch
+from gwsift.jobs.findings import Findings
+from gwsift.jobs.patches import Patch
 from gwsift.jobs.settings import Settings
 from gwsift.jobs.sift import sift
 from gwsift.strain.series import end_time
@@ -94,6 +95,7 @@ class Job:
                 for stretch in found.stretches
                 if stretch.start < end and start < stretch.end
             ],
+            reviews=[one for one in found.reviews if start <= one.time < end],
         )
         require_searched(str(piece.path), findings)
         return findings
@@ -108,7 +110,9 @@ class Job:
         write_record(folder, self.products, self.description, findings)
 
 
-def plan_jobs(pieces: list[Piece], settings: Settings, format: str | None) -> list[Job]:
+def plan_jobs(
+    pieces: list[Piece], settings: Settings, format: str | None, draws: Draws
+) -> list[Job]:
     """The jobs of one segment, to be written in ``format`` or else each in its own."""
     recordings, settings = join(pieces), settings_for(pieces, settings)
     spans, described = plan(recordings, settings), as_json(settings)
@@ -119,7 +123,11 @@ def plan_jobs(pieces: list[Piece], settings: Settings, format: str | None) -> li
     blocks = [Block(span, near(*span), settings) for span in spans]
     jobs = []
     for piece in pieces:
-        products, start, end = Products(piece, format or piece.format), piece.t0, end_time(piece)
+        products, start, end = (
+            Products(piece, format or piece.format, draws),
+            piece.t0,
+            end_time(piece),
+        )
         context = [other for one in near(start, end).values() for other in one.pieces]
         first = bisect_right(spans, start - PATCH_REACH, key=lambda span: span[1])
         last = bisect_left(spans, end + PATCH_REACH, key=lambda span: span[0])

@@ -1,5 +1,6 @@
-"""What sums up a whole run: the table of transients and the report."""
+"""What sums up a whole run: the table of transients, the reviews and the report."""
 
+import json
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple
@@ -11,8 +12,9 @@ from gwsift.io.output import write_csv
 from gwsift.io.piece import Piece
 from gwsift.io.recording import Recording, join
 from gwsift.jobs.findings import COLUMNS, Transient
+from gwsift.jobs.review import Review
 
-TABLE = "transients.csv"
+TABLE, REVIEW = "transients.csv", "review.json"
 
 
 class Page(NamedTuple):
@@ -46,6 +48,12 @@ def plan_pages(segments: list[list[Piece]]) -> list[Page]:
 def write_table(path: Path, transients: Iterable[Transient]) -> None:
     """Write the transients as CSV."""
     write_csv(path, COLUMNS, ([_cell(row, name) for name in COLUMNS] for row in transients))
+
+
+def write_reviews(path: Path, reviews: Iterable[Review]) -> None:
+    """Write a JSON list, with an object for each named signal in each detector."""
+    ordered = sorted(reviews, key=lambda one: one.time)
+    path.write_text(json.dumps([one.summary() for one in ordered], indent=1) + "\n")
 
 
 def _cell(row: Transient, name: str) -> str | float:

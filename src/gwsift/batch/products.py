@@ -1,7 +1,7 @@
 """The files that cleaning one input produces."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
@@ -10,6 +10,7 @@ import numpy as np
 
 from gwsift import __version__
 from gwsift.io import gwf
+from gwsift.io.draws import write_draws
 from gwsift.io.formats import FORMATS, reader_of
 from gwsift.io.masks import Mask
 from gwsift.io.names import file_name
@@ -20,6 +21,8 @@ from gwsift.strain.series import end_time
 
 # What follows the input's name in the names of a frame's other two channels.
 CLEAN_ENDING, GLITCH_ENDING = "_clean", "_glitch"
+# The products that have a format of their own.
+OTHERS = {"asd": ".txt", "psd": ".txt", "draws": ".hdf5", "masks": ".csv", "record": ".json"}
 
 
 class _Series(NamedTuple):
@@ -32,24 +35,31 @@ class _Series(NamedTuple):
     read: Callable[[int, int], np.ndarray]
 
 
+class Draws(NamedTuple):
+    """How many glitch models to draw, and from which seed."""
+
+    number: int = 0
+    seed: int = 0
+
+
 @dataclass(frozen=True)
 class Products:
     """The outputs for one channel of one file, in one of `FORMATS`."""
 
     piece: Piece
     format: str
+    draws: Draws = field(default_factory=Draws)
 
     def name(self, what: str) -> str:
-        """The name of the ``clean``, ``glitch``, ``asd``, ``masks`` or ``record`` file."""
+        """The name of the ``clean`` or ``glitch`` file, or of one of `OTHERS`."""
         if what == "glitch" and self.format == "gwf":
             what = "clean"
-        others = {"asd": ".txt", "masks": ".csv", "record": ".json"}
-        suffix = others.get(what, FORMATS[self.format].suffix)
+        suffix = OTHERS.get(what, FORMATS[self.format].suffix)
         return file_name(self.piece, f"GWSIFT_{what.upper()}", suffix)
 
     def names(self) -> set[str]:
         """The names of all files that may be written."""
-        return set(map(self.name, ("clean", "glitch", "asd", "masks", "record")))
+        return set(map(self.name, ("clean", "glitch", *OTHERS)))
 
     def write(self, folder: Path, findings: Findings, offset: int) -> None:
         """Write all but the record. ``offset`` is where the piece starts among the patches."""
@@ -82,8 +92,12 @@ class Products:
         if masks and not form.holds_masks:
             self._write_masks(folder / self.name("masks"), masks)
         spectrum = findings.spectrum()
-        table = np.column_stack([spectrum.frequencies, spectrum.asd])
-        np.savetxt(folder / self.name("asd"), table, "%.9g", header="frequency asd")
+        for what, density in (("asd", spectrum.asd), ("psd", spectrum.asd**2)):
+            table = np.column_stack([spectrum.frequencies, density])
+            np.savetxt(folder / self.name(what), table, "%.9g", header=f"frequency {what}")
+        if self.draws.number:
+            drawn = (findings.drawn(self.draws.seed, index) for index in range(self.draws.number))
+            write_draws(folder / self.name("draws"), piece, drawn, offset)
 
     def _write_masks(self, path: Path, masks: tuple[Mask, ...]) -> None:
         """A row for each second, and a column of 0 and 1 for each test."""

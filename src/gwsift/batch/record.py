@@ -19,7 +19,9 @@ from gwsift.batch.products import Products
 from gwsift.io.piece import File, Piece
 from gwsift.io.recording import Recording
 from gwsift.io.spectra import read_spectrum
-from gwsift.jobs.findings import COLUMNS, Findings, Patch, Stretch, Transient, Verdict
+from gwsift.jobs.findings import COLUMNS, Findings, Stretch, Transient, Verdict
+from gwsift.jobs.patches import Patch
+from gwsift.jobs.review import Review, Trace
 from gwsift.strain.segment import Span
 from gwsift.strain.series import end_time
 from gwsift.strain.spectrum import Spectrum
@@ -36,6 +38,7 @@ def describe_job(
         "blocks": as_json(spans),
         "settings": settings,
         "format": products.format,
+        "draws": products.draws._asdict(),
     }
 
 
@@ -85,6 +88,7 @@ def write_record(folder: Path, products: Products, job: dict[str, Any], findings
             for row in findings.transients
             if piece.t0 <= row.time < end_time(piece)
         ],
+        "reviews": [one.summary() | {"signal": one.signal} for one in findings.reviews],
     }
     (folder / products.name("record")).write_text(json.dumps(as_json(record), indent=1) + "\n")
 
@@ -110,6 +114,7 @@ class SavedFindings(Findings):
             record = json.loads((folder / products.name("record")).read_text())
             spectrum = _SavedSpectrum(File.at(folder / products.name("asd")))
             self.transients += map(_transient, record["transients"])
+            self.reviews += map(_review, record["reviews"])
             self.stretches += [
                 Stretch(span["start"], span["end"], spectrum, tuple(span["band"]))
                 for span in record["searched"]
@@ -129,6 +134,12 @@ def _transient(saved: dict[str, Any]) -> Transient:
     # The samples are in the glitch model's file.
     changed = row["verdict"] in (Verdict.SUBTRACTED, Verdict.PARTIAL)
     return Transient(**row, patch=Patch(0, np.empty(0)) if changed else None)
+
+
+def _review(saved: dict[str, Any]) -> Review:
+    known = {name: value for name, value in saved.items() if value is not None}
+    known["signal"] = saved["signal"] and Trace(*saved["signal"])
+    return Review(**known)
 
 
 class _SavedSpectrum(Spectrum):

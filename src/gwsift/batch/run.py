@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from gwsift.batch.jobs import Job, plan_jobs
-from gwsift.batch.overview import TABLE, plan_pages, write_table
-from gwsift.batch.products import CLEAN_ENDING
+from gwsift.batch.overview import REVIEW, TABLE, plan_pages, write_reviews, write_table
+from gwsift.batch.products import CLEAN_ENDING, Draws
 from gwsift.batch.record import is_finished
 from gwsift.batch.schedule import work_through
 from gwsift.batch.segments import check_named_times, split
@@ -20,6 +20,8 @@ from gwsift.io.piece import Piece
 from gwsift.io.reading import Progress, Survey, no_progress
 from gwsift.io.recording import Recording
 from gwsift.jobs.findings import Transient
+from gwsift.jobs.patches import check_draws
+from gwsift.jobs.review import Review
 from gwsift.jobs.settings import Settings
 from gwsift.report.summary import Summary, summarise
 
@@ -33,6 +35,7 @@ class Run:
     reused: int  # Inputs that an earlier run had finished.
     failures: list[str]  # One line for each reason that an input was not cleaned.
     frame_channels: tuple[str, ...] = ()  # Where frame files hold the cleaned strain.
+    reviews: tuple[Review, ...] = ()  # Of each named signal in each detector.
 
     @property
     def transients(self) -> list[Transient]:
@@ -50,6 +53,8 @@ def clean_files(
     overwrite: bool = False,
     resume: bool = False,
     report: bool = True,
+    draws: int = 0,
+    seed: int = 0,
     workers: int = 1,
     scheduler: Any = None,
     other_inputs: Iterable[Path] = (),
@@ -69,6 +74,8 @@ def clean_files(
         overwrite: Clean every file again, and replace the earlier results.
         resume: Replace earlier results, but only those that are incomplete or out of date.
         report: Whether to write ``report.html``.
+        draws: How many glitch models to draw from the posterior and write for each input.
+        seed: The same seed gives the same draws.
         workers: Number of local processes.
         scheduler: The address of a Dask scheduler, or a Dask cluster, to use instead.
         other_inputs: Files that the settings came from, to list in the report and keep safe.
@@ -80,12 +87,16 @@ def clean_files(
     folder, settings, replace = Path(folder), settings or Settings(), overwrite or resume
     inputs = [*(piece.path for piece in strain.pieces), *other_inputs]
     protected = [*inputs, *(failure.path for failure in strain.failures)]
-    jobs, segments, failures = _plan(strain, settings, format and format_named(format))
+    check_draws(draws, seed)
+    jobs, segments, failures = _plan(
+        strain, settings, format and format_named(format), Draws(draws, seed)
+    )
     if not jobs:
         return Run([], [], 0, failures)
     todo = [j for j in jobs if overwrite or not is_finished(folder, j.products, j.description)]
     pages = plan_pages(segments)
-    overviews = [folder / TABLE, *(folder / page.name for page in pages if report)]
+    overviews = [folder / TABLE, *[folder / REVIEW] * bool(settings.mergers())]
+    overviews += [folder / page.name for page in pages if report]
     stale = [path for path in overviews if todo or resume or not path.exists()]
     _check_folder(folder, todo, stale, protected, replace)
 
@@ -106,25 +117,27 @@ def clean_files(
         len(jobs) - len(todo),
         failures,
         tuple(sorted({one.name + CLEAN_ENDING for one in frames})),
+        tuple(r for _, found in results.values() for one in found.values() for r in one.reviews),
     )
     note = " ".join([note, *(f"Not cleaned: {line}." for line in failures)]).strip()
     for path in stale:
         with staged(folder, protected, replace) as stage:
             if path.name == TABLE:
                 write_table(stage / TABLE, run.transients)
+            elif path.name == REVIEW:
+                write_reviews(stage / REVIEW, run.reviews)
             else:
                 from gwsift.report.page import write_report
 
                 progress("Drawing the report", 0, 1)
                 write_report(stage / path.name, *results[path], settings, inputs, note=note)
-    if todo and replace and not report:
-        for path in results:  # An earlier run's report would describe other results.
-            path.unlink(missing_ok=True)
+    for path in {*results, folder / REVIEW} - set(overviews) if todo and replace else ():
+        path.unlink(missing_ok=True)  # An earlier run's would describe other results.
     return run
 
 
 def _plan(
-    found: Survey, settings: Settings, format: str | None
+    found: Survey, settings: Settings, format: str | None, draws: Draws
 ) -> tuple[list[Job], list[list[Piece]], list[str]]:
     """The jobs, the segments that they make up, and why any file has no job."""
     jobs, segments, failures = [], [], list(map(str, found.failures))
@@ -133,7 +146,7 @@ def _plan(
         check_named_times(found.pieces, [failure.path for failure in found.failures], settings)
     for pieces in split(found.pieces):
         try:
-            jobs += plan_jobs(pieces, settings, format)
+            jobs += plan_jobs(pieces, settings, format, draws)
             segments.append(pieces)
         except GwsiftError as error:
             failures.append(_about(pieces, str(error)))

@@ -61,6 +61,10 @@ def clean(
         ),
     ] = None,
     report: Annotated[bool, Option(help="Write report.html.")] = True,
+    draws: Annotated[
+        int, Option(metavar="N", help="Also write N glitch models drawn from the posterior.")
+    ] = 0,
+    seed: Annotated[int, Option(metavar="N", help="The same seed gives the same draws.")] = 0,
     overwrite: options.Overwrite = False,
     resume: Annotated[
         bool, Option("--resume", help="Keep finished files; replace what is out of date.")
@@ -113,6 +117,8 @@ def clean(
             overwrite=overwrite,
             resume=resume,
             report=report,
+            draws=draws,
+            seed=seed,
             workers=workers,
             scheduler=scheduler,
             other_inputs=[*others, Path(model)] if model and Path(model).is_file() else others,
@@ -139,12 +145,13 @@ def _named_glitch(text: str) -> "NamedGlitch":
 
 def print_run(run: "Run") -> None:
     """Print what was found, and where the results are."""
-    from gwsift.cli.table import print_summaries, print_transients
+    from gwsift.cli.table import print_reviews, print_summaries, print_transients
 
     terminal = options.console()
     print_transients(run.transients)
     terminal.print()
     print_summaries(run.summaries)
+    print_reviews(run.reviews)
     if run.reused:
         terminal.print(f"Already cleaned and left as they were: {run.reused} (--overwrite redoes).")
     names = [path.name for path in run.outputs]

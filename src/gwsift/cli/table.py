@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from gwsift.cli.options import console
 from gwsift.jobs.findings import Transient, Verdict
+from gwsift.jobs.review import Review
 from gwsift.report.summary import Summary, worth_a_picture
 
 # Rows that fit on a screen. A longer table is cut to the rows that the report pictures.
@@ -65,3 +66,11 @@ def print_summaries(summaries: Iterable[Summary]) -> None:
             )
         if doubtful := sum(one.counts[verdict] for verdict in _NEED_A_LOOK):
             terminal.print(f"! {doubtful} to look at before you analyse", style="bold")
+
+
+def print_reviews(reviews: Iterable[Review]) -> None:
+    """Print for each named signal and detector whether a glitch affects it."""
+    for one in reviews:
+        answer = "! affected by a glitch" if one.affected else "no glitch affects it"
+        line = f"{one.detector} signal at {one.time:.2f}: " + "; ".join([answer, *one.findings])
+        console().print(line, style="bold" if one.affected else None)

@@ -13,7 +13,8 @@ from gwsift.priors.part import Part
 from gwsift.strain.segment import Span
 from gwsift.strain.tiles import NARROW, Tiles
 
-# SNR of a tile that may seed a part. Noise reaches it about once a minute.
+# SNR of a tile that may seed a part. Noise reaches it about once a minute. Among the arches, where
+# tiles are few, 0.3 less is still rarer.
 SEED = 5.3
 # Bounds on the work for one detector in one scene: atoms, and parts that are tried.
 MOST_ATOMS, MOST_TRIES = 900, 24
@@ -47,7 +48,8 @@ def grow(
         return found.take(allowed & ~found.touch(refused))
 
     for _ in range(MOST_TRIES):
-        loud = seeds(loud_tiles(fit.residual, SEED, span))
+        loud = loud_tiles(fit.residual, SEED - 0.3, span)
+        loud = seeds(loud.take(loud.snr > np.where(loud.frequency < ARCH, SEED - 0.3, SEED)))
         matches = seeds(learned.triggers(fit.residual, priors.sought, SEED, span))
         matches = matches.take(~owned(matches))
         if not (loud.snr.size or matches.snr.size) or exhausted(fit):

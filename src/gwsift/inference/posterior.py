@@ -38,10 +38,18 @@ class Posterior:
 
     def model(self, parts: Iterable[Part]) -> np.ndarray:
         """The posterior mean of some of the parts, as `coefficients` before colouring."""
+        return self._sum(self._weights, parts)
+
+    def taking(self, spectrum: np.ndarray, parts: Iterable[Part]) -> np.ndarray:
+        """What `model` would be, were the data these `coefficients`."""
+        data = self.data.with_spectrum(spectrum)
+        matches = np.concatenate([part.matches(data) for part in self.parts])
+        return self._sum(linalg.cho_solve((self._factor, True), matches), parts)
+
+    def _sum(self, weights: np.ndarray, parts: Iterable[Part]) -> np.ndarray:
         spectrum = np.zeros(self.data.size // 2 + 1, complex)
         for part in parts:
-            weights = self._weights[self._rows[part]].astype(np.complex64)
-            spectrum[: part.atoms.shape[1]] += weights @ part.atoms
+            spectrum[: part.atoms.shape[1]] += weights[self._rows[part]].astype("F") @ part.atoms
         return spectrum
 
     def mean(self, parts: Iterable[Part]) -> Segment:
@@ -54,6 +62,18 @@ class Posterior:
         """The data less the mean of all parts, which is (K + I)⁻¹y."""
         return self.data - self.mean(self.parts) if self.parts else self.data
 
+    def factor(self, parts: Iterable[Part]) -> np.ndarray:
+        """Rows whose sum, with complex standard normal weights, is the error of a `model`."""
+        parts = list(parts)
+        rows = np.sqrt(2, dtype="f") * self._root(parts) @ stacked([part.atoms for part in parts])
+        return rows[np.square(abs(rows)).sum(axis=1) > SLIGHT / len(rows)]
+
+    def _root(self, parts: list[Part]) -> np.ndarray:
+        """A square root of half the posterior covariance of some parts' weights."""
+        chosen = np.concatenate([np.arange(self.rank)[self._rows[part]] for part in parts])
+        covariance = self._inverse[np.ix_(chosen, chosen)]
+        return linalg.cholesky(covariance, lower=True, check_finite=False).T.astype(np.complex64)
+
     def nuisance(self, window: Segment) -> Nuisance | None:
         """The parts, as what a signal on another window must be told from.
 
@@ -64,12 +84,7 @@ class Posterior:
         ]
         if not near:
             return None
-        chosen = np.concatenate([np.arange(self.rank)[self._rows[part]] for part in near])
-        atoms = stacked([window.receive(part.whitened, self.data) for part in near])
-        root = linalg.cholesky(
-            self._inverse[np.ix_(chosen, chosen)], lower=True, check_finite=False
-        )
-        rows = root.T.astype(np.complex64) @ atoms
+        rows = self._root(near) @ stacked([window.receive(p.whitened, self.data) for p in near])
         shares, axes = linalg.eigh(rows @ rows.conj().T, check_finite=False, driver="evd")
         # Rounding must not let the fit take more than all of anything.
         rows = (axes * np.sqrt(MOST / np.maximum(shares, MOST)))[:, shares > SLIGHT].conj().T @ rows

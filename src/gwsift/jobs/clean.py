@@ -11,8 +11,10 @@ import numpy as np
 from gwsift.errors import GwsiftError
 from gwsift.jobs.blocks import plan, require_searched
 from gwsift.jobs.findings import Findings, as_table
+from gwsift.jobs.patches import added, check_draws
 from gwsift.jobs.settings import Settings
 from gwsift.jobs.sift import sift
+from gwsift.limits import MAX_LOADED_SAMPLES
 from gwsift.models.model import Model
 from gwsift.strain.band import Band
 from gwsift.strain.series import (
@@ -59,6 +61,28 @@ class Result:
 
         spectrum = self.findings.spectrum()
         return FrequencySeries(spectrum.asd, frequencies=spectrum.frequencies)
+
+    @cached_property
+    def psd(self) -> Any:
+        """The square of `asd`."""
+        return self.asd**2
+
+    @property
+    def reviews(self) -> list[dict[str, Any]]:
+        """For each named signal, whether a glitch affects it in this detector, and the evidence."""
+        return [one.summary() for one in self.findings.reviews]
+
+    def draws(self, count: int, seed: int = 0) -> list[Any]:
+        """Glitch models drawn from the posterior, as gwpy series that scatter about `glitch_model`.
+
+        The same seed gives the same draws, and more draws begin with those of fewer.
+        """
+        check_draws(count, seed)
+        size = self.source.size
+        if count * size > MAX_LOADED_SAMPLES:
+            raise GwsiftError(f"{count} draws of {size} samples are too many to hold; use --draws")
+        draws = (added(self.findings.drawn(seed, index), 0, size) for index in range(count))
+        return [as_gwpy(one, self.source, self.glitch_model.name) for one in draws]
 
     def __repr__(self) -> str:
         rows = self.findings.transients

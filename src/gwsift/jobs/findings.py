@@ -1,19 +1,16 @@
 """What cleaning finds in one detector: transients, their verdicts and the patches to subtract."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
+from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from gwsift.strain.gaps import ramp
-from gwsift.strain.segment import moved
+from gwsift.jobs.patches import CUT_SLACK, Patch, Scatter, added
+from gwsift.jobs.review import Review
 from gwsift.strain.spectrum import Spectrum
-
-# Seconds. Blocks on both sides of a cut report what comes this close to it, so that neither can
-# leave a transient to the other.
-CUT_SLACK = 0.25
 
 
 class Verdict(StrEnum):
@@ -24,19 +21,6 @@ class Verdict(StrEnum):
     KEPT = "kept"  # It is, or may be, a signal. The data are unchanged.
     FLAGGED = "flagged"  # Probably a glitch, but not safe to subtract. The data are unchanged.
     NOISY = "noisy"  # The noise is louder than its spectrum says. It is never subtracted.
-
-
-class Patch(NamedTuple):
-    """A short stretch of strain to subtract, and the index of its first sample in the source."""
-
-    start: int
-    samples: np.ndarray
-
-    def plus(self, other: "Patch") -> "Patch":
-        start = min(self.start, other.start)
-        size = max(one.start + len(one.samples) for one in (self, other)) - start
-        ours, theirs = (moved(one.samples, start - one.start, size) for one in (self, other))
-        return Patch(start, ours + theirs)
 
 
 @dataclass(frozen=True)
@@ -56,7 +40,15 @@ class Transient:
     label: str  # The likely class.
     verdict: Verdict
     reason: str
+    uncertainty: float = np.nan  # The likely SNR of the subtraction's error.
     patch: Patch | None = field(default=None, repr=False, compare=False)
+    scatter: tuple[Scatter, ...] = field(default=(), repr=False, compare=False)
+
+    def left(self, verdict: Verdict, reason: str) -> "Transient":
+        """The row of a subtraction that is not made after all."""
+        return replace(
+            self, verdict=verdict, reason=reason, uncertainty=np.nan, patch=None, scatter=()
+        )
 
     def repeats(self, other: "Transient") -> bool:
         """Whether another block's row describes the same transient."""
@@ -75,17 +67,17 @@ class Transient:
             self, later, key=lambda row: (row.verdict != Verdict.SUBTRACTED, row.snr_before)
         )
         patch = self.patch.plus(later.patch) if self.patch and later.patch else None
+        start, end = min(self.start, later.start), max(self.end, later.end)
         return replace(
-            worse, start=min(self.start, later.start), end=max(self.end, later.end), patch=patch
+            worse, start=start, end=end, patch=patch, scatter=self.scatter + later.scatter
         )
 
     def on_one_side(self, cut: float, rate: float, side: int) -> "Transient":
         """The row with its patch faded out before (1) or after (−1) a sample of the source."""
         if self.patch is None:
             return self
-        start, samples = self.patch
-        lag = (start + np.arange(len(samples)) - cut) / rate
-        return replace(self, patch=Patch(start, samples * ramp(0.5 + side * lag / (2 * CUT_SLACK))))
+        scatter = tuple(replace(one, side=(cut, rate, side)) for one in self.scatter)
+        return replace(self, patch=self.patch.on_one_side(cut, rate, side), scatter=scatter)
 
 
 class Stretch(NamedTuple):
@@ -104,6 +96,7 @@ class Findings:
     transients: list[Transient] = field(default_factory=list)
     stretches: list[Stretch] = field(default_factory=list)
     cut: tuple[float, float] = (0.0, 1.0)  # A block's first sample in the source, and the rate.
+    reviews: list[Review] = field(default_factory=list)  # One for each named signal.
 
     def extend(self, later: "Findings") -> None:
         """Append the findings of the next block.
@@ -125,15 +118,17 @@ class Findings:
                 ours[index] = ours[index].joined(row.on_one_side(*later.cut, 1))
         self.transients += ours + new
         self.stretches += later.stretches
+        self.reviews += later.reviews
 
     def glitch_model(self, start: int, stop: int) -> np.ndarray:
         """The sum of all patches over samples ``start`` to ``stop`` of the source."""
-        model = np.zeros(stop - start)
-        for first, samples in (row.patch for row in self.transients if row.patch):
-            low, high = max(first, start), min(first + len(samples), stop)
-            if low < high:
-                model[low - start : high - start] += samples[low - first : high - first]
-        return model
+        return added((row.patch for row in self.transients if row.patch), start, stop)
+
+    def drawn(self, seed: int, index: int) -> Iterator[Patch]:
+        """The patches of one glitch model that is drawn from the posterior."""
+        for row in self.transients:
+            if row.patch:
+                yield reduce(Patch.plus, (one.draw(seed, index) for one in row.scatter), row.patch)
 
     def spectrum(self) -> Spectrum:
         """One spectrum for the whole source: the median of those used."""
@@ -147,6 +142,7 @@ COLUMNS: dict[str, type] = {
     **dict.fromkeys(("time", "start", "end", "f_low", "f_high"), float),
     **dict.fromkeys(("snr_before", "snr_after", "p_value", "log_odds"), float),
     **dict.fromkeys(("label", "verdict", "reason"), str),
+    "uncertainty": float,
 }
 
 

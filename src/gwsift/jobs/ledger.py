@@ -10,9 +10,12 @@ from gwsift.inference.block import Block
 from gwsift.inference.decide import Decision
 from gwsift.inference.invariants import Kept, harmful, hides_a_signal
 from gwsift.inference.scenes import FOUND, TRAIN, Priors, loud_tiles, merged
+from gwsift.inference.signals import Signal
+from gwsift.inference.uncertainty import Uncertainty
 from gwsift.jobs import rows
 from gwsift.jobs.check import MARGIN, checked, tiles_over
 from gwsift.jobs.findings import Transient, Verdict
+from gwsift.jobs.patches import Scatter
 from gwsift.jobs.subtract import Subtraction, subtraction
 from gwsift.strain.band import Band
 from gwsift.strain.segment import Segment, Span
@@ -41,6 +44,7 @@ class Ledger:
         block: What is left to explain.
         entries: The subtractions.
         glitches: All that were found, whether or not it is safe to subtract them.
+        signals: Those that show in this detector.
         unresolved: The times of the scenes that outran the bounds on work.
     """
 
@@ -48,12 +52,14 @@ class Ledger:
         self.block, self._priors = block, priors
         self.entries: list[Entry] = []
         self.glitches: list[Cluster] = []
+        self.signals: list[Signal] = []
         self.unresolved: list[float] = []
         self._rows: list[Transient] = []
         self._kept: list[Kept] = []
         for signal in priors.known:
             if waveform := signal.waveforms.get(block.detector):
                 self.block = self.block.less(waveform)
+                self.signals.append(signal)
                 tiles = rows.body(waveform.around(signal.time - 1, 4.0))
                 self._rows.append(
                     rows.row_of(block, tiles, "Merger", Verdict.KEPT, rows.NAMED_SIGNAL)
@@ -83,6 +89,7 @@ class Ledger:
                     decision,
                 )
                 self.block = self.block.less(waveform)
+                self.signals.append(signal)
         for wave in connected(
             name, [part for part in fit.parts if part.wave and part.label in WAVES]
         ):
@@ -148,7 +155,7 @@ class Ledger:
         if not named:
             row = replace(row, log_odds=decision.log_odds(name, glitch.core.tiles.top().time[0]))
             if hides_a_signal(account, glitch):
-                self._rows.append(replace(row, verdict=Verdict.FLAGGED, reason=HIDES))
+                self._rows.append(row.left(Verdict.FLAGGED, HIDES))
                 return
         band = None
         if named and all(one.band for one in named):
@@ -159,7 +166,10 @@ class Ledger:
             row = replace(row, f_low=band[0], f_high=band[1])
         taken = subtraction(self.block, fit.data.with_spectrum(fit.model(glitch.parts)), span, band)
         waves = fit.mean(part for part in fit.parts if part.wave)
-        self.entries.append(Entry(replace(row, patch=taken.patch), taken, span, band, waves))
+        error = Uncertainty.of(account, glitch)
+        scatter = Scatter(error, taken.colouring)
+        row = replace(row, uncertainty=error.snr, patch=taken.patch, scatter=(scatter,))
+        self.entries.append(Entry(row, taken, span, band, waves))
         self.block = self.block.less(taken.whitened)
 
     def close(self) -> list[Transient]:
@@ -171,16 +181,12 @@ class Ledger:
         )
         lonely = [e.row for e in self.entries if not any(abs(sure - e.row.time) < TRAIN)]
         self.entries = [e for e in self.entries if all(e.row is not row for row in lonely)]
-        result += [
-            replace(row, verdict=Verdict.KEPT, reason=FAINT, patch=None)
-            for row in lonely
-            if row.snr_before > FOUND
-        ]
+        result += [row.left(Verdict.KEPT, FAINT) for row in lonely if row.snr_before > FOUND]
         undone = harmful(self._kept, [entry.taken.whitened for entry in self.entries])
         for index, (row, _, span, band, waves) in enumerate(self.entries):
             if index in undone:
                 reason = "subtracting it would take part of a signal"
-                result.append(replace(row, verdict=Verdict.FLAGGED, reason=reason, patch=None))
+                result.append(row.left(Verdict.FLAGGED, reason))
             else:
                 left = block.data.over(span, 2.0).in_noise_of(waves.whitener) - waves
                 result.append(checked(row, left, span, band))

@@ -12,8 +12,10 @@ from gwsift.inference.block import Block, Noise, at_rate, read_block
 from gwsift.inference.decide import decide
 from gwsift.inference.scenes import SIGNAL_SLACK, Priors, Scene, Search, find_spans
 from gwsift.inference.signals import Signal
-from gwsift.jobs.findings import CUT_SLACK, Findings, Stretch, Transient
+from gwsift.jobs.findings import Findings, Stretch, Transient
 from gwsift.jobs.ledger import Ledger
+from gwsift.jobs.patches import CUT_SLACK
+from gwsift.jobs.reviewing import review
 from gwsift.jobs.settings import Settings
 from gwsift.priors.signal import shipped_families
 from gwsift.strain.segment import Segment, Span, moved
@@ -34,17 +36,20 @@ CORRUPTED, PASSES = 1.2, 3
 def sift(sources: Mapping[str, Source], span: Span, settings: Settings) -> dict[str, Findings]:
     """Clean one GPS span of all detectors, again if their glitches had corrupted a spectrum."""
     blocks = {n: b for n in sources if (b := block_of(n, sources[n], span, settings))}
-    for _ in range(PASSES):
+    for turn in range(1, PASSES + 1):
         ledgers = explain(blocks, _priors(blocks, span[0], settings))
         rows = {name: ledger.close() for name, ledger in ledgers.items()}
         noise = {name: _noise_after(ledger, settings) for name, ledger in ledgers.items()}
         corrupted = [
             name for name in blocks if _has_fallen(blocks[name].data.whitener, noise[name])
         ]
-        if not corrupted:
+        if not corrupted or turn == PASSES:
             break
         blocks |= {name: blocks[name].whitened_by(noise[name]) for name in corrupted}
     found = {name: _findings(blocks[name], rows[name], noise[name], span) for name in blocks}
+    times = [time for time in settings.mergers() if span[0] <= time < span[1]]
+    for name, block in blocks.items():
+        found[name].reviews = [review(block, ledgers[name], rows[name], time) for time in times]
     return {name: found.get(name, Findings()) for name in sources}
 
 

@@ -242,7 +242,7 @@ class Bank:
             snr[rows] = (chosen.conj() if free else chosen.real) / self._norms[rows, None]
         if nuisance is None:
             return Scan(snr, times, self.weights)
-        visible = self._visible(nuisance, times, np.square(abs(snr)))
+        visible = self._visible(nuisance, times, np.square(np.abs(snr)))
         return Scan(snr / np.sqrt(visible), times, self.weights, visible)
 
     def envelope(self, whitened: np.ndarray, groups: Sequence[slice]) -> np.ndarray:

@@ -16,6 +16,7 @@ from gwsift.priors.bank import real
 from gwsift.priors.inspiral import inspiral_through
 from gwsift.priors.part import Part, relevance, solve
 from gwsift.priors.ridge import Ridge, arch_through, follow, turning
+from gwsift.priors.tiles import LEAST_VARIANCE
 from gwsift.strain.gaps import ramp
 from gwsift.strain.segment import Segment
 from gwsift.strain.tiles import Tiles
@@ -30,11 +31,14 @@ LEAST_CYCLES = 18
 CYCLES_A_MODE, MOST_MODES = 4, 24
 # Prior widths in radians of the Legendre polynomials, from the first on, that correct the phase,
 # and the steps of Gauss and Newton's method that fit them.
-BENDS, STEPS = np.array([6, 6, 6, 2.5, 1.5, 0.6, 0.35, 0.2, 0.12, 0.08]), 5
+BENDS, STEPS = np.array([6, 6, 6, 2.5, 1.5, 0.6, 0.35, 0.2, 0.12, 0.08]), 8
 # What choosing a harmonic or a variance costs in log evidence.
 CHOICE = 1.5
 # A track whose frequency changes by less than this share over two seconds or more is a line.
 STEADY = 0.03
+# Every mode of an envelope keeps a share of the strongest one's amplitude: one of these, over the
+# square of its order. Those that the evidence drops would each leave a little of a loud track.
+WOBBLES = (0.1, 0.3, 0.6)
 
 
 def propose(data: Segment, seed: Tiles) -> Part | None:
@@ -154,23 +158,15 @@ class _Track:
         return best
 
     def part(self) -> Part | None:
-        """The prior, with envelopes that share a variance by harmonic, side and octave."""
+        """The track as a prior; None if the evidence leaves none of its atoms."""
         modes, strain = self._strain(min(int(self.ridge.cycles / CYCLES_A_MODE), MOST_MODES))
-        octaves = np.sign(modes) * np.ceil(np.log2(abs(modes) + 1)).astype(int)
-        groups = (16 * np.arange(len(self.ratios))[:, None] + octaves + 8).ravel()
         fitted = self._fit(2)[0]
         tiles, slack = self._tiles(fitted), self._atoms(self._tangents(fitted))
-        part = Part("track", self.data, self._atoms(strain), tiles, self.ridge.log_prior)
-        matches, power = part.matches(self.data), part.gram.diagonal().real
-        seen = np.bincount(groups, abs(matches) ** 2) / (np.bincount(groups, power**2) + 1e-30)
-        stiff = np.tile(1 + abs(modes), len(self.ratios))
-        spread = relevance(part.gram, matches, groups, np.sqrt(seen[groups]) / stiff, CHOICE)
-        if not spread.any():
-            return None
         main = tiles.take(np.arange(len(tiles.snr)) % len(self.ratios) == 0)
         binary = inspiral_through(main) if len(self.ratios) < 3 else None
-        part = replace(part, label=_label(main), binary=binary, slack=slack)
-        return part.scaled(spread, -CHOICE * len(np.unique(groups[spread > 0])))
+        atoms, log_prior = self._atoms(strain), self.ridge.log_prior
+        part = Part("track", self.data, atoms, tiles, log_prior, _label(main), False, binary, slack)
+        return _with_envelopes(part, modes)
 
     def _tiles(self, fitted: np.ndarray) -> Tiles:
         """Tiles along each harmonic in turn, at the times when the track stands out."""
@@ -186,6 +182,22 @@ class _Track:
         q = np.maximum(2 * np.pi * ridge.coherence * frequency, 3)
         times = np.repeat(ridge.times[points], len(self.ratios))
         return Tiles(times, frequency, q, snr[:, order].T.ravel())
+
+
+def _with_envelopes(part: Part, modes: np.ndarray) -> Part | None:
+    """Scale atoms, by harmonic and mode, to share a variance by harmonic, side and octave."""
+    harmonics = len(part.atoms) // len(modes)
+    octaves = np.sign(modes) * np.ceil(np.log2(abs(modes) + 1)).astype(int)
+    groups = (16 * np.arange(harmonics)[:, None] + octaves + 8).ravel()
+    matches, power = part.matches(part.window), part.gram.diagonal().real
+    seen = np.bincount(groups, abs(matches) ** 2) / (np.bincount(groups, power**2) + 1e-30)
+    order = np.tile(1 + abs(modes), harmonics)
+    spread = relevance(part.gram, matches, groups, np.sqrt(seen[groups]) / order, CHOICE)
+    peaks = np.repeat(spread.reshape(harmonics, -1).max(axis=1), len(modes))
+    options = [np.hypot(spread, peaks * wobble / order**2) for wobble in WOBBLES]
+    best = max(options, key=lambda one: solve(part.gram * np.outer(one, one), matches * one)[2])
+    best *= best**2 * power > LEAST_VARIANCE
+    return part.scaled(best, -CHOICE * len(np.unique(groups[spread > 0]))) if best.any() else None
 
 
 def _label(tiles: Tiles) -> str:

@@ -70,6 +70,16 @@ class Spectra(NamedTuple):
     band: Band
 
 
+def whitened_around(
+    source: Source, findings: Findings, time: float, duration: float
+) -> tuple[float, Band, np.ndarray, np.ndarray]:
+    """Strain around a GPS time as it was judged: its start, its band, the data and the model."""
+    stretch, snippet = _stretch_at(findings, time), _read(source, findings, time, duration)
+    whitener = Whitener(stretch.spectrum, source.sample_rate, stretch.band)
+    data, model = whitener.whiten_data(snippet.strain), whitener.whiten(snippet.model)
+    return snippet.t0, stretch.band, data, model
+
+
 def compare(
     source: Source,
     findings: Findings,
@@ -81,30 +91,27 @@ def compare(
     rate, time = source.sample_rate, transient.time
     reach = max(time - transient.start, transient.end - time)
     duration = duration or next((d for d in DURATIONS if d >= 3 * reach), DURATIONS[-1])
-    stretch = _stretch_at(findings, time)
-    snippet = _read(source, findings, time, duration + 2 * MARGIN)
-    whitener = Whitener(stretch.spectrum, rate, stretch.band)
-    data, model = whitener.whiten_data(snippet.strain), whitener.whiten(snippet.model)
+    start, searched, data, model = whitened_around(source, findings, time, duration + 2 * MARGIN)
 
-    centre = time - snippet.t0
+    centre = time - start
     if q is None:  # A residue need not have the q of its glitch, and is what a reviewer must see.
         shown = data - model if transient.verdict == Verdict.PARTIAL else data
         span = centre - reach - 0.05, centre + reach + 0.05
-        tiles = scan(shown, rate, stretch.band, 2.0, Tiling(QS, 1.5), span)
+        tiles = scan(shown, rate, searched, 2.0, Tiling(QS, 1.5), span)
         q = float(tiles.q[tiles.snr.argmax()]) if len(tiles.q) else QS[0]
     scan_times = np.linspace(-duration / 2, duration / 2, COLUMNS)
-    frequencies, before = q_scan(data, rate, stretch.band, q, centre + scan_times)
-    _, after = q_scan(data - model, rate, stretch.band, q, centre + scan_times)
+    frequencies, before = q_scan(data, rate, searched, q, centre + scan_times)
+    _, after = q_scan(data - model, rate, searched, q, centre + scan_times)
     for image in before, after:
         image[:, ~_searched(findings, time + scan_times)] = np.nan
 
     # Noise far above the transient's band would hide its shape.
-    low, high = stretch.band
+    low, high = searched
     top = frequencies[(before > VISIBLE_SNR).any(axis=1)].max(initial=transient.f_high)
     band = low, min(high, max(2 * top, 8 * low))
-    bins = whitener.frequencies(len(data))
+    bins = fft.rfftfreq(len(data), 1 / rate)
     gain = ramp(4 * (1 - bins / band[1])) if band[1] < high else np.ones_like(bins)
-    gain /= np.sqrt(np.mean((gain * band_window(bins, stretch.band)) ** 2))
+    gain /= np.sqrt(np.mean((gain * band_window(bins, searched)) ** 2))
     times = np.arange(len(data)) / rate - centre
     inside = np.abs(times) <= duration / 2
     series = fft.irfft(fft.rfft([data, model]) * gain, len(data))[:, inside]

@@ -54,33 +54,38 @@ STYLE: list[Any] = [
 ]
 
 
+def draw_scan(axes: Axes, times: np.ndarray, frequencies: np.ndarray, image: np.ndarray) -> Any:
+    """A Q-scan, whose vertical coordinate is the octave: the logarithm of frequency to base two."""
+    levels = np.log2(frequencies)
+    drawn = axes.imshow(
+        image, "viridis", PowerNorm(1.6, 0, BRIGHTEST_SNR), aspect="auto", origin="lower",
+        extent=(times[0], times[-1], levels[0], levels[-1]),
+        interpolation="bilinear", interpolation_stage="data",
+    )  # fmt: skip
+    octaves = np.arange(np.ceil(levels[0]), levels[-1])
+    axes.set_yticks(octaves, [f"{2**octave:.0f}" for octave in octaves])
+    axes.set_facecolor(UNSEARCHED)
+    return drawn
+
+
 def draw_transient(figure: Figure, comparison: Comparison) -> Figure:
     """Q-scans before and after on one colour scale, over the whitened data and the model."""
     row, times = comparison.transient, comparison.times
     with style.context(STYLE):
         figure.set_size_inches(WIDTH, 4.9)
         lefts = 0.08, 0.53
-        scans = [_axes(figure, left, 0.425, 0.395, 0.52) for left in lefts]
-        series = [_axes(figure, left, 0.095, 0.395, 0.29) for left in lefts]
+        scans = [add_axes(figure, left, 0.425, 0.395, 0.52) for left in lefts]
+        series = [add_axes(figure, left, 0.095, 0.395, 0.29) for left in lefts]
         titles = (
             f"Before: loudest tile {row.snr_before:.1f}",
             f"After: loudest tile {row.snr_after:.1f}" if row.patch else "After: not subtracted",
         )
-        # Rows lie evenly in the logarithm of frequency, so an image on a linear axis is exact.
-        levels = np.log2(comparison.frequencies)
-        extent = (*comparison.scan_times[[0, -1]], levels[0], levels[-1])
-        scale = PowerNorm(1.6, 0, BRIGHTEST_SNR)
         for axes, image, title in zip(scans, comparison.scans, titles, strict=True):
-            drawn = axes.imshow(
-                image, "viridis", scale, aspect="auto", origin="lower", extent=extent,
-                interpolation="bilinear", interpolation_stage="data",
-            )  # fmt: skip
-            octaves = np.arange(np.ceil(levels[0]), levels[-1])
-            axes.set_yticks(octaves, [f"{2**octave:.0f}" for octave in octaves])
-            axes.set(title=title, xticks=[], facecolor=UNSEARCHED)
+            drawn = draw_scan(axes, comparison.scan_times, comparison.frequencies, image)
+            axes.set(title=title, xticks=[])
         scans[0].set_ylabel("Frequency (Hz)")
         scans[1].set_title(f"Q = {comparison.q:g}", loc="right", color="#555")
-        bar = _axes(figure, 0.937, 0.425, 0.013, 0.52)
+        bar = add_axes(figure, 0.937, 0.425, 0.013, 0.52)
         figure.colorbar(drawn, bar, extend="max", ticks=[0, 2, 4, 6, 8], label="Tile SNR")
 
         low, high = comparison.band
@@ -92,7 +97,7 @@ def draw_transient(figure: Figure, comparison: Comparison) -> Figure:
         series[1].plot(times, left, color=AFTER, linewidth=0.7, label="cleaned")
         for axes, samples in zip(series, (comparison.data, left), strict=True):
             limit = max(5.0, 1.15 * np.abs(np.nan_to_num(samples)).max())
-            axes.set(xlim=extent[:2], ylim=(-limit, limit))
+            axes.set(xlim=comparison.scan_times[[0, -1]], ylim=(-limit, limit))
             axes.set_xlabel(f"Seconds from {row.detector} GPS {row.time:.3f}")
             axes.xaxis.set_major_locator(MaxNLocator(6))
             axes.legend(loc="upper right", borderaxespad=0.2, handlelength=1.2)
@@ -113,7 +118,7 @@ def draw_spectra(figure: Figure, spectra: Spectra) -> Figure:
     with style.context(STYLE):
         figure.set_size_inches(WIDTH, 4.2)
         top, bottom = (
-            _axes(figure, 0.08, *place) for place in ((0.36, 0.9, 0.61), (0.115, 0.9, 0.21))
+            add_axes(figure, 0.08, *place) for place in ((0.36, 0.9, 0.61), (0.115, 0.9, 0.21))
         )
         top.plot(frequencies, before, color=BEFORE, linewidth=1.4, label="before")
         top.plot(frequencies, after, color=AFTER, linewidth=0.6, label="after")
@@ -146,7 +151,7 @@ def draw_timeline(figure: Figure, summaries: Sequence[Summary]) -> Figure:
         height = 0.8 + 1.25 * len(summaries)
         figure.set_size_inches(WIDTH, height)
         for place, one in enumerate(reversed(summaries)):
-            axes = _axes(figure, 0.08, (0.48 + 1.25 * place) / height, 0.9, 1.15 / height)
+            axes = add_axes(figure, 0.08, (0.48 + 1.25 * place) / height, 0.9, 1.15 / height)
             axes.set(
                 yscale="log", ylim=(4, max(30, 2 * loudest)), xlim=(0, (end - start) / seconds)
             )
@@ -173,7 +178,7 @@ def draw_timeline(figure: Figure, summaries: Sequence[Summary]) -> Figure:
     return figure
 
 
-def _axes(figure: Figure, left: float, bottom: float, width: float, height: float) -> Axes:
+def add_axes(figure: Figure, left: float, bottom: float, width: float, height: float) -> Axes:
     """Matplotlib's own axes, which gwpy would otherwise replace with its own."""
     return figure.add_axes((left, bottom, width, height), axes_class=Axes)
 

@@ -14,7 +14,8 @@ from matplotlib.figure import Figure
 from gwsift.jobs.findings import Findings
 from gwsift.report import figures, provenance
 from gwsift.report.comparison import compare, compare_spectra
-from gwsift.report.summary import summarise, worth_a_picture
+from gwsift.report.review import draw_review
+from gwsift.report.summary import MAX_PICTURES, summarise, worth_a_picture
 from gwsift.strain.series import Source
 
 # Pixels per inch of a picture: a little over the page's own, so that small text stays sharp.
@@ -49,11 +50,21 @@ def write_report(
         for name, source in sources.items()
         if findings[name].stretches
     }
+    reviews = sorted(
+        ((one, name) for name in sources for one in findings[name].reviews),
+        key=lambda item: item[0].time,
+    )
+    pictured = sorted(reviews, key=lambda item: not item[0].affected)[:MAX_PICTURES]
+    tracks = {
+        id(one): _embedded(draw_review(Figure(), sources[name], findings[name], one))
+        for one, name in pictured
+    }
     page = (
         _environment()
         .get_template("report.html")
         .render(
             note=note,
+            reviews=[(one, tracks.get(id(one))) for one, _ in reviews],
             summaries=summaries,
             counts=Counter(row.verdict for row in rows),
             timeline=_embedded(figures.draw_timeline(Figure(), summaries)),

@@ -161,7 +161,7 @@ def scan(
     """The tiles louder than ``threshold`` within ``span`` (seconds) of periodic whitened data."""
     duration, found = len(white) / sample_rate, []
     for rows, energy in _energies(white, sample_rate, band, tiling):
-        loud = np.flatnonzero(energy > threshold**2)
+        loud = np.flatnonzero(energy >= threshold**2)
         row, time = np.divmod(loud, rows.times)
         snr = np.sqrt(energy.ravel()[loud])
         found.append(Tiles(time * (duration / rows.times), rows.frequency[row], rows.q[row], snr))

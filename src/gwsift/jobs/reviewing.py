@@ -1,0 +1,147 @@
+"""Reviewing a named signal: does a glitch affect it?"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import reduce
+from operator import sub
+
+import numpy as np
+from scipy import linalg
+
+from gwsift.inference.account import Cluster
+from gwsift.inference.block import Block
+from gwsift.inference.posterior import Posterior
+from gwsift.inference.scenes import MERGER
+from gwsift.inference.signals import Signal
+from gwsift.jobs.check import SIGNIFICANCE, p_value
+from gwsift.jobs.findings import Transient, Verdict
+from gwsift.jobs.ledger import Ledger
+from gwsift.jobs.review import Review, Trace
+from gwsift.priors.bank import real
+from gwsift.strain.resample import resample
+from gwsift.strain.segment import Segment, Span
+
+# Seconds before and after its merger over which a signal is reviewed.
+REVIEWED = (7.0, 1.0)
+# Seconds by which a fitted merger, or the one that an inspiral leads to, may miss the time named.
+SAME_EVENT = 0.3
+# A tile is on the track if the signal gives it this share of the SNR of its loudest.
+ON_TRACK = 0.1
+# A glitch affects a signal if it moves a parameter by this many standard deviations, or if its
+# subtraction's error may move one by the second number.
+MOVED, UNCERTAIN = 1.0, 0.25
+# Hz. The rate at which a fitted signal is kept for its picture.
+TRACE_RATE = 2048
+
+
+def review(block: Block, ledger: Ledger, rows: Sequence[Transient], gps: float) -> Review:
+    """Review the signal at a GPS time, from a block as it was read and its closed ledger."""
+    time, name = gps - block.epoch, block.detector
+    signals = [one for one in ledger.signals if abs(one.time - time) < SAME_EVENT]
+    if not block.within(time):
+        return Review(name, gps, True, ["this time is too near an end or a gap to be searched"])
+    if not signals:
+        near = _near(rows, (gps - MERGER[0], gps + MERGER[1]))
+        return Review(name, gps, bool(near), [*map(_in_words, near), "no signal shows here"])
+
+    data = block.data.around(time + (REVIEWED[1] - REVIEWED[0]) / 2, sum(REVIEWED))
+    cleaned = reduce(sub, (entry.taken.whitened for entry in ledger.entries), data)
+    waveforms = (one.waveforms[name].in_noise_of(data.whitener).on(data) for one in signals)
+    signal = data.holding(np.sum([one.samples for one in waveforms], axis=0))
+    found = _with_glitches(
+        _about(block, gps, signals, signal), signal, data, cleaned, ledger.glitches
+    )
+    found, span = _with_residual(found, signal, cleaned - signal, block.epoch)
+
+    findings = []
+    shift = max(map(abs, (found.amplitude_shift, found.phase_shift, found.chirp_mass_shift)))
+    if shift > MOVED or found.uncertainty > UNCERTAIN:
+        findings.append(
+            f"a glitch hides {found.hidden:.1%} of the signal; subtracting it moves the fit by "
+            f"{shift:.1f} σ, give or take {found.uncertainty:.1f} σ"
+        )
+    if found.p_value < SIGNIFICANCE:
+        findings.append(
+            f"a tile of SNR {found.residual_snr:.1f} is left on the track at "
+            f"{found.residual_frequency:.0f} Hz, {found.residual_time - found.merger_time:+.2f} s "
+            "from the merger"
+        )
+    findings += [_in_words(row) for row in _near(rows, span) if row.verdict != Verdict.SUBTRACTED]
+    return replace(found, affected=bool(findings), findings=findings)
+
+
+def _near(rows: Sequence[Transient], span: Span) -> list[Transient]:
+    """The rows of glitches and of louder noise that reach into a GPS span."""
+    return [
+        row
+        for row in rows
+        if row.start < span[1] and span[0] < row.end
+        if row.verdict != Verdict.KEPT
+        or (row.snr_before and row.label not in ("Merger", "Inspiral"))
+    ]
+
+
+def _in_words(row: Transient) -> str:
+    return f"{row.verdict} at GPS {row.time:.2f}: {row.reason}"
+
+
+def _about(block: Block, gps: float, signals: Sequence[Signal], signal: Segment) -> Review:
+    """What the fit itself says."""
+    main = max(signals, key=lambda one: (one.kind != "inspiral", one.snr))
+    rate = min(signal.rate, TRACE_RATE)
+    samples = resample(signal.samples, round(signal.size * rate / signal.rate))
+    samples = (samples * np.sqrt(signal.rate / rate)).round(3)
+    first, last = np.flatnonzero(abs(samples) >= min(0.005, abs(samples).max()))[[0, -1]].tolist()
+    trace = Trace(
+        block.epoch + signal.start + first / rate, rate, samples[first : last + 1].tolist()
+    )
+    time, mass = float(block.epoch + main.time), main.chirp_mass or np.nan
+    return Review(block.detector, gps, False, [], time, mass, signal=trace)
+
+
+def _with_glitches(
+    found: Review, signal: Segment, data: Segment, cleaned: Segment, glitches: Sequence[Cluster]
+) -> Review:
+    """The glitches' effect on a fit that is linear in amplitude, phase, chirp mass and time."""
+    spectrum, pitch = signal.spectrum.astype(complex), np.maximum(signal.frequencies, 10) / 100
+    # The last two turn the phase as a heavier binary does, to leading order, and as an earlier one.
+    tangents = spectrum * np.array([pitch**0, 1j * pitch**0, 1j * pitch ** (-5 / 3), 1j * pitch])
+    visible = tangents
+    for parts in ([part.widened() for part in one.parts] for one in glitches):
+        if nuisance := Posterior(parts[0].window, parts).nuisance(signal):
+            visible = nuisance.discount(visible)
+    free, seen = (real(tangents) @ real(rows).T for rows in (tangents, visible))
+    covariance = np.linalg.inv(free)
+    shifts = covariance @ real(tangents) @ real((cleaned - data).spectrum.astype(complex))
+    least = linalg.eigvalsh((seen + seen.T) / 2, free)[0]
+    amplitude, phase, mass, _ = (shifts / np.sqrt(covariance.diagonal())).tolist()
+    return replace(
+        found,
+        snr_before=abs(complex(np.vdot(spectrum, data.spectrum))) / signal.snr,
+        snr_after=abs(complex(np.vdot(spectrum, cleaned.spectrum))) / signal.snr,
+        hidden=float(max(1 - seen[0, 0] / free[0, 0], 0)),
+        amplitude_shift=amplitude,
+        phase_shift=phase,
+        chirp_mass_shift=mass,
+        uncertainty=float(np.sqrt(max(1 / max(least, 1e-3) - 1, 0))),
+    )
+
+
+def _with_residual(
+    found: Review, signal: Segment, left: Segment, epoch: float
+) -> tuple[Review, Span]:
+    """The test of what is left along the track, and the track's GPS span."""
+    track, tiles = signal.tiles(0.0), left.tiles(0.0)
+    on_track = track.snr > ON_TRACK * track.loudest()
+    (time,), (frequency,), _, (snr,) = tiles.take(on_track).top()
+    seconds = (left.end - left.start) * on_track.mean()
+    found = replace(
+        found,
+        residual_snr=float(snr),
+        residual_time=float(epoch + time),
+        residual_frequency=float(frequency),
+        p_value=p_value(snr, seconds, left.whitener.band),
+    )
+    power = np.cumsum(signal.samples**2)
+    first, last = epoch + signal.times[power.searchsorted(power[-1] * np.array([0.01, 0.999]))]
+    return found, (first, last)
