@@ -7,9 +7,9 @@ from operator import sub
 
 import numpy as np
 
-from gwsift.inference.growth import SEED, grow
+from gwsift.inference.growth import SEED, Owned, grow
 from gwsift.inference.posterior import Posterior
-from gwsift.inference.scenes import Scene, merged
+from gwsift.inference.scenes import NamedGlitch, Scene, merged
 from gwsift.inference.signals import Signal, View
 from gwsift.priors.part import Part
 from gwsift.strain.segment import Segment, Span
@@ -176,11 +176,18 @@ class Account:
         if scene.priors.groups is None:
             return self
         for name, fit in self.fits.items():
+            bands = [g for g in scene.priors.glitches if g.band and g.detector == name]
 
-            def owned(tiles: Tiles, name: str = name) -> np.ndarray:
+            def named(tiles: Tiles, bands: list[NamedGlitch] = bands) -> np.ndarray:
+                return np.any([tiles.snr < 0, *(one.holds(tiles) for one in bands)], axis=0)
+
+            def owned(tiles: Tiles, name: str = name, named: Owned = named) -> np.ndarray:
                 signals = (*self.signals, *scene.priors.known)
                 left = sum((one.leftover(name, tiles) for one in signals), np.zeros(len(tiles.snr)))
-                return (tiles.snr**2 < SEED**2 + left) & (left > 1)
+                return (tiles.snr**2 < SEED**2 + left) & (left > 1) & ~named(tiles)
 
-            fits[name] = grow(fit, scene.searched[name], scene.priors, owned, closed, tracks)
+            span = scene.searched[name]
+            fits[name] = grow(
+                fit, span, scene.priors, owned, closed, tracks, named if bands else None
+            )
         return replace(self, fits=fits)

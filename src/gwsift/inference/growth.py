@@ -13,9 +13,9 @@ from gwsift.priors.part import Part
 from gwsift.strain.segment import Span
 from gwsift.strain.tiles import NARROW, Tiles
 
-# SNR of a tile that may seed a part. Noise reaches it about once a minute. Among the arches, where
-# tiles are few, 0.3 less is still rarer.
-SEED = 5.3
+# SNR of a tile that may seed a part. Noise reaches it about once a minute. Less is as rare among
+# the few tiles of the arches' band, and of a band and a time that the user has named.
+SEED, LOW_SEED, NAMED_SEED = 5.3, 5.0, 4.0
 # Bounds on the work for one detector in one scene: atoms, and parts that are tried.
 MOST_ATOMS, MOST_TRIES = 900, 24
 # A short glitch this loud may have more structure than a learned shape and its detail.
@@ -34,11 +34,12 @@ def grow(
     owned: Owned = lambda tiles: tiles.snr < 0,
     closed: Span | None = None,
     tracks: bool = False,
+    named: Owned | None = None,
 ) -> Posterior:
     """Add parts until no tile in a span stands out.
 
     Tiles that are ``owned`` go to a signal. No others seed a part within a ``closed`` span,
-    but for narrow ones if ``tracks`` may.
+    but for narrow ones if ``tracks`` may. Fainter tiles will do where they are ``named``.
     """
     refused, groups = Tiles.joined([]), priors.groups or ()
 
@@ -48,8 +49,9 @@ def grow(
         return found.take(allowed & ~found.touch(refused))
 
     for _ in range(MOST_TRIES):
-        loud = loud_tiles(fit.residual, SEED - 0.3, span)
-        loud = seeds(loud.take(loud.snr > np.where(loud.frequency < ARCH, SEED - 0.3, SEED)))
+        loud = loud_tiles(fit.residual, NAMED_SEED if named else LOW_SEED, span)
+        least = np.where(loud.frequency < ARCH, LOW_SEED, SEED)
+        loud = seeds(loud.take((loud.snr > least) | (named(loud) if named else False)))
         matches = seeds(learned.triggers(fit.residual, priors.sought, SEED, span))
         matches = matches.take(~owned(matches))
         if not (loud.snr.size or matches.snr.size) or exhausted(fit):

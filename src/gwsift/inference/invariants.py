@@ -42,11 +42,16 @@ def harmful(kept: Sequence[Kept], glitches: Sequence[Segment]) -> set[int]:
 
 def sparing_signals(account: Account) -> Account:
     """The account without the glitches that its signals are loud enough to have made."""
-    suspects = list(account.suspects())
+    suspects = [one for one in account.suspects() if not _is_named(account, one)]
     inspirals = [one for one in suspects if is_inspiral(account, one)]
     echoes = [one for one in suspects if one not in inspirals and is_echo(account, one)]
     account = account.without(part for one in echoes for part in one.parts)
     return account.keeping((part for one in inspirals for part in one.parts), "Inspiral")
+
+
+def _is_named(account: Account, suspect: Cluster) -> bool:
+    named = (one for one in account.scene.priors.glitches if one.detector)
+    return any(one.covers(suspect.detector, suspect.tiles) for one in named)
 
 
 def is_inspiral(account: Account, suspect: Cluster) -> bool:
@@ -59,6 +64,8 @@ def is_inspiral(account: Account, suspect: Cluster) -> bool:
 
 def is_echo(account: Account, suspect: Cluster) -> bool:
     """Whether a suspect may be the misfit of the signals around it, or their ringing."""
+    if _is_named(account, suspect):
+        return False
     name, fit = suspect.detector, account.fits[suspect.detector]
     (time,), _, _, (snr,) = suspect.tiles.top()
     signals = [s for s in (*account.signals, *account.scene.priors.known) if name in s.waveforms]

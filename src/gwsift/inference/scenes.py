@@ -56,12 +56,15 @@ class NamedGlitch(NamedTuple):
     detector: str = ""
     band: Band | None = None
 
+    def holds(self, tiles: Tiles) -> np.ndarray:
+        """Which tiles lie at its time and in its band."""
+        (low, high), (starts, ends) = self.band or (0, np.inf), tiles.spans().T
+        near = (starts < self.time + GLITCH_SLACK) & (ends > self.time - GLITCH_SLACK)
+        return near & (tiles.frequency > low) & (tiles.frequency < high)
+
     def covers(self, detector: str, tiles: Tiles) -> bool:
         """Whether it may mean the transient with these tiles."""
-        low, high = self.band or (0, np.inf)
-        spans = tiles.take((tiles.frequency > low) & (tiles.frequency < high)).spans()
-        near = (spans[:, 0] < self.time + GLITCH_SLACK) & (spans[:, 1] > self.time - GLITCH_SLACK)
-        return self.detector in ("", detector) and bool(near.any())
+        return self.detector in ("", detector) and bool(self.holds(tiles).any())
 
 
 @dataclass(frozen=True)

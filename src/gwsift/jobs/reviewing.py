@@ -11,7 +11,7 @@ from scipy import linalg
 from gwsift.inference.account import Cluster
 from gwsift.inference.block import Block
 from gwsift.inference.posterior import Posterior
-from gwsift.inference.scenes import MERGER
+from gwsift.inference.scenes import MERGER, TRAIN
 from gwsift.inference.signals import Signal
 from gwsift.jobs.check import SIGNIFICANCE, p_value
 from gwsift.jobs.findings import Transient, Verdict
@@ -30,8 +30,11 @@ ON_TRACK = 0.1
 # A glitch affects a signal if it moves a parameter by this many standard deviations, or if its
 # subtraction's error may move one by the second number.
 MOVED, UNCERTAIN = 1.0, 0.25
+# Within a train of arches another is likely, so this p-value is enough to suspect one.
+IN_TRAIN = 0.05
 # Hz. The rate at which a fitted signal is kept for its picture.
 TRACE_RATE = 2048
+ARCH = "Scattered_Light"
 
 
 def review(block: Block, ledger: Ledger, rows: Sequence[Transient], gps: float) -> Review:
@@ -51,7 +54,8 @@ def review(block: Block, ledger: Ledger, rows: Sequence[Transient], gps: float) 
     found = _with_glitches(
         _about(block, gps, signals, signal), signal, data, cleaned, ledger.glitches
     )
-    found, span = _with_residual(found, signal, cleaned - signal, block.epoch)
+    arches = [row for row in _near(rows, (gps - TRAIN, gps + TRAIN)) if row.label == ARCH]
+    found, span = _with_residual(found, signal, cleaned - signal, block.epoch, arches)
 
     findings = []
     shift = max(map(abs, (found.amplitude_shift, found.phase_shift, found.chirp_mass_shift)))
@@ -60,11 +64,12 @@ def review(block: Block, ledger: Ledger, rows: Sequence[Transient], gps: float) 
             f"a glitch hides {found.hidden:.1%} of the signal; subtracting it moves the fit by "
             f"{shift:.1f} σ, give or take {found.uncertainty:.1f} σ"
         )
-    if found.p_value < SIGNIFICANCE:
+    in_train = found.residual_frequency < _top(arches)
+    if found.p_value < (IN_TRAIN if in_train else SIGNIFICANCE):
         findings.append(
             f"a tile of SNR {found.residual_snr:.1f} is left on the track at "
             f"{found.residual_frequency:.0f} Hz, {found.residual_time - found.merger_time:+.2f} s "
-            "from the merger"
+            "from the merger" + ", in the band of the scattered light around it" * in_train
         )
     findings += [_in_words(row) for row in _near(rows, span) if row.verdict != Verdict.SUBTRACTED]
     return replace(found, affected=bool(findings), findings=findings)
@@ -127,20 +132,31 @@ def _with_glitches(
     )
 
 
+def _top(arches: Sequence[Transient]) -> float:
+    """The frequency up to which a train of arches reaches; zero if there is no train."""
+    return float(np.median([row.f_high for row in arches])) if len(arches) > 1 else 0.0
+
+
 def _with_residual(
-    found: Review, signal: Segment, left: Segment, epoch: float
+    found: Review, signal: Segment, left: Segment, epoch: float, arches: Sequence[Transient]
 ) -> tuple[Review, Span]:
-    """The test of what is left along the track, and the track's GPS span."""
-    track, tiles = signal.tiles(0.0), left.tiles(0.0)
+    """The test of what is left along the track, and the track's GPS span.
+
+    In a train of arches another is likely, so the few tiles in their band are tested by themselves.
+    """
+    track, tiles, tests = signal.tiles(0.0), left.tiles(0.0), []
     on_track = track.snr > ON_TRACK * track.loudest()
-    (time,), (frequency,), _, (snr,) = tiles.take(on_track).top()
-    seconds = (left.end - left.start) * on_track.mean()
+    for tested in (on_track, on_track & (tiles.frequency < _top(arches))):
+        if tested.any():
+            top, seconds = tiles.take(tested).top(), (left.end - left.start) * tested.mean()
+            tests.append((p_value(top.loudest(), seconds, left.whitener.band), top))
+    chance, ((time,), (frequency,), _, (snr,)) = min(tests, key=lambda test: test[0])
     found = replace(
         found,
         residual_snr=float(snr),
         residual_time=float(epoch + time),
         residual_frequency=float(frequency),
-        p_value=p_value(snr, seconds, left.whitener.band),
+        p_value=chance,
     )
     power = np.cumsum(signal.samples**2)
     first, last = epoch + signal.times[power.searchsorted(power[-1] * np.array([0.01, 0.999]))]

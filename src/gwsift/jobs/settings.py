@@ -11,7 +11,7 @@ from gwsift.inference.scenes import NamedGlitch
 from gwsift.models.groups import Group
 from gwsift.models.model import Model
 from gwsift.priors.screening import safe_groups
-from gwsift.strain.band import Band, common_band
+from gwsift.strain.band import Band, as_band
 from gwsift.strain.series import Strain, named_by_detector
 from gwsift.strain.spectrum import Spectrum
 
@@ -91,9 +91,9 @@ def _named(glitches: Any, detector: str = "") -> tuple[NamedGlitch, ...]:
         return tuple(one for name in given for one in _named(given[name], name))
     match glitches:
         case NamedGlitch():
-            return (glitches._replace(band=glitches.band and common_band(np.inf, glitches.band)),)
+            return (glitches._replace(band=glitches.band and as_band(glitches.band)),)
         case (time, (low, high)) if isinstance(glitches, tuple) and not isinstance(time, tuple):
-            band = common_band(np.inf, (low, high))
+            band = as_band((low, high))
             return (NamedGlitch(gps_times("glitches", time)[0], detector, band),)
         case list() | tuple():
             return tuple(dict.fromkeys(one for each in glitches for one in _named(each, detector)))

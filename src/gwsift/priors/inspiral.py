@@ -27,12 +27,20 @@ COALESCENCE = 0.08
 TRACK = {(0.75, 1.35): 2.0, (0.4, 2.2): 0.2}
 
 
+def leading_time(frequency: np.ndarray | float, chirp_mass: np.ndarray | float) -> np.ndarray:
+    """Seconds that a binary takes from a frequency in Hz to its merger, to leading order."""
+    return (
+        5
+        / 256
+        * np.multiply(chirp_mass, SOLAR_SECONDS) ** (-5 / 3)
+        * (np.pi * frequency) ** (-8 / 3)
+    )
+
+
 def time_to_merger(frequency: np.ndarray | float, chirp_mass: np.ndarray | float) -> np.ndarray:
-    """Seconds that equal masses without spin take from a frequency in Hz, to 2PN order."""
-    chirp = np.multiply(chirp_mass, SOLAR_SECONDS)
-    v = np.cbrt(np.pi * chirp * 4**0.6 * frequency)
-    series = 1 + 3.8651 * v**2 - 20.106 * v**3 + 8.979 * v**4
-    return 5 / 256 * chirp ** (-5 / 3) * (np.pi * frequency) ** (-8 / 3) * series
+    """The same for equal masses without spin, to 2PN order."""
+    v = np.cbrt(np.pi * np.multiply(chirp_mass, SOLAR_SECONDS) * 4**0.6 * frequency)
+    return leading_time(frequency, chirp_mass) * (1 + 3.8651 * v**2 - 20.106 * v**3 + 8.979 * v**4)
 
 
 def frequency_before(seconds: np.ndarray | float, chirp_mass: float) -> np.ndarray:

@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 
 from gwsift.jobs.findings import Findings
 from gwsift.jobs.review import Review
-from gwsift.priors.inspiral import frequency_before
+from gwsift.priors.inspiral import leading_time
 from gwsift.report.comparison import COLUMNS, MARGIN, whitened_around
 from gwsift.report.figures import STYLE, WIDTH, add_axes, draw_scan
 from gwsift.strain.resample import resample
@@ -25,7 +25,7 @@ def draw_review(figure: Figure, source: Source, findings: Findings, review: Revi
     """Three Q-scans on one colour scale. A cross marks the loudest tile left on the track."""
     time = review.merger_time if review.signal else review.time
     before, q = next((v for mass, v in VIEWS.items() if review.chirp_mass < mass), VIEWS[np.inf])
-    lags, rate = np.linspace(-before, before / 3, COLUMNS), source.sample_rate
+    lags, rate = np.linspace(-before, 0.3 * before, COLUMNS), source.sample_rate
     middle, duration = time + lags.mean(), np.ptp(lags) + 2 * MARGIN
     start, (low, high), data, model = whitened_around(source, findings, middle, duration)
     signal = np.zeros(len(data))
@@ -37,15 +37,17 @@ def draw_review(figure: Figure, source: Source, findings: Findings, review: Revi
     with style.context(STYLE):
         figure.set_size_inches(WIDTH, 3.3)
         for place, samples in enumerate((data, data - model, data - model - signal)):
-            axes = add_axes(figure, 0.065 + 0.312 * place, 0.14, 0.3, 0.78)
+            axes = add_axes(figure, 0.065 + 0.315 * place, 0.14, 0.29, 0.78)
             band = low, min(high, HIGHEST)
             frequencies, image = q_scan(samples, rate, band, q, time - start + lags)
             draw_scan(axes, lags, frequencies, image)
             axes.set(title=TITLES[place], xlabel=f"Seconds from {time:.3f}", autoscale_on=False)
             axes.tick_params(labelleft=not place)
             if np.isfinite(review.chirp_mass):
-                track = np.log2(frequency_before(-lags[lags < 0], review.chirp_mass))
-                axes.plot(lags[lags < 0], track, color="#ff6b4a", linewidth=0.9, dashes=(4, 3))
+                early = -np.geomspace(before, review.chirp_mass / 4e4)
+                pitch = np.logspace(0, 3.3, 400)
+                pitch = np.interp(early, -leading_time(pitch, review.chirp_mass), pitch)
+                axes.plot(early, np.log2(pitch), color="#ff6b4a", linewidth=0.9, dashes=(4, 3))
         axes.plot(
             review.residual_time - time, np.log2(review.residual_frequency), "w+", markersize=11
         )

@@ -32,12 +32,20 @@ def live_band(spectrum: Spectrum) -> Band:
     return float(low), float(high)
 
 
+def as_band(band: Band) -> Band:
+    """A user's band, checked."""
+    if not (len(band) == 2 and 0 < band[0] < band[1]):
+        raise GwsiftError(f"band must be two rising positive frequencies in Hz, not {band}")
+    return float(band[0]), float(band[1])
+
+
 def common_band(sample_rate: float, wanted: Band | None, *limits: Band) -> Band:
     """The part of the ``wanted`` band, by default the widest, that lies within all ``limits``."""
-    if wanted is not None and not (len(wanted) == 2 and 0 < wanted[0] < wanted[1]):
-        raise GwsiftError(f"band must be two rising positive frequencies in Hz, not {wanted}")
     lows, highs = zip(
-        wanted or (LOWEST, np.inf), (0, HIGHEST * sample_rate / 2), *limits, strict=True
+        (LOWEST, np.inf) if wanted is None else as_band(wanted),
+        (0, HIGHEST * sample_rate / 2),
+        *limits,
+        strict=True,
     )
     low, high = float(max(lows)), float(min(highs))
     if high < 2 * low:
