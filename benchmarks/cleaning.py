@@ -6,9 +6,9 @@ Real glitches are scored with a glitch model that was built without their detect
 from collections import Counter
 from time import perf_counter
 
-import h5py
 import numpy as np
 from markdown_tables import print_table
+from real_noise import event
 from scenes import (
     LONG,
     MIDDLE,
@@ -137,9 +137,7 @@ def events(scenes, rng):
     """The catalog events, each with its merger named, in all its detectors."""
     rows, verdicts = [], ("subtracted", "partial", "flagged", "noisy")
     for path in sorted((scenes.data / "events").glob("*.hdf5")):
-        with h5py.File(path) as file:
-            merger = float(file.attrs["merger"])
-        strains = {name: one.load() for name, one in gwsift.read(path).items()}
+        strains, merger = event(path)
         gwsift.clean(strains, signals=[merger])  # Whitens the templates for this rate.
         start, results = perf_counter(), gwsift.clean(strains, signals=[merger]).values()
         took, found = (
@@ -148,7 +146,7 @@ def events(scenes, rng):
         )
         counts = Counter(row.verdict for row in found)
         left = max((row.snr_after for row in found if row.patch), default=0)
-        length = sum(one.size / one.sample_rate for one in strains.values())
+        length = sum(one.duration.value for one in strains.values())
         rows.append(
             [
                 path.stem,

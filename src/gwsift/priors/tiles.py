@@ -36,6 +36,9 @@ FAST_SCATTERING, UNUSUAL = 45.0, 3.0
 ENVELOPE, DETAIL, BLIP_Q = 0.13, 0.7, 3.0
 # Factors on that variance, with their prior probabilities: some glitches have far more detail.
 RICHNESS = {0.01: 0.15, 0.15: 0.25, 0.5: 0.3, 1.5: 0.2, 5.0: 0.08, 20.0: 0.02}
+# The factor for detail that the noise hides, which only the uncertainty allows for. With it the 90%
+# band holds nine tenths of the samples of H1's blips and tomtes.
+UNSEEN = 3.0
 # So many of them, from the first on, leave a signal under the glitch in sight.
 LEAN = 3
 # Tiles under an envelope, at most, and the least variance that is worth one.
@@ -99,6 +102,8 @@ def with_detail(part: Part, estimate: Segment, lean: bool = False) -> Part:
     evidence = [solve(whole.gram * np.outer(one, one), matches * one)[2] for one in factors]
     odds = evidence + np.log(list(RICHNESS.values()))
     best = int(odds[: LEAN if lean else None].argmax())
+    slack = rows[len(part.atoms) :] * np.float32(np.sqrt(UNSEEN))
+    whole = replace(whole, slack=slack.astype(np.complex64))
     return whole.scaled(factors[best], float(np.logaddexp.reduce(odds) - evidence[best]))
 
 
