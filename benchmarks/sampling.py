@@ -51,7 +51,8 @@ def pp(scenes, rng, injections=50):
     for place in (found[index] for index in np.resize(rng.permutation(len(found)), injections)):
         time = place.time + 0.04
         priors = overhead(place.detector, time) | {
-            "chirp_mass": Uniform(25, 60), "mass_ratio": Uniform(0.3, 1), "chi_1": 0.0, "chi_2": 0.0,
+            "chirp_mass": Uniform(25, 60), "mass_ratio": Uniform(0.3, 1),
+            "chi_1": 0.0, "chi_2": 0.0,
             "luminosity_distance": Uniform(900, 2200, "luminosity_distance"),
             "phase": Uniform(0, 2 * np.pi), "geocent_time": Uniform(time - 0.03, time + 0.07),
         }  # fmt: skip
@@ -169,8 +170,9 @@ def gw170817(scenes, rng):
         "lambda_2": 400.0,
     }
     priors = fixed | {
-        "chirp_mass": Uniform(1.196, 1.2), "mass_ratio": Uniform(0.5, 1), "chi_1": Uniform(-0.1, 0.1),
-        "luminosity_distance": Uniform(15, 80, "luminosity_distance"), "phase": Uniform(0, 2 * np.pi),
+        "chirp_mass": Uniform(1.196, 1.2), "mass_ratio": Uniform(0.5, 1),
+        "chi_1": Uniform(-0.1, 0.1), "phase": Uniform(0, 2 * np.pi),
+        "luminosity_distance": Uniform(15, 80, "luminosity_distance"),
         "geocent_time": Uniform(time - 0.01, time + 0.01),
     }  # fmt: skip
     fiducial = fixed | {

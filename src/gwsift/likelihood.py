@@ -21,6 +21,8 @@ from gwsift.strain.whiten import MISMATCH
 WIDEST_PRIOR = 0.5
 # Hz. A marginalised time is drawn again on a grid as fine as Bilby's own.
 FINE_RATE = 16384
+# No whitened signal is this faint, even without noise: an ASD has been taken for a PSD.
+SILENT = 1e-6
 
 
 class GlitchMarginalized(GravitationalWaveTransient):
@@ -214,7 +216,8 @@ def _periodic(ifo: Any) -> Periodic:
             f"{ifo.name}: the strain or its PSD is NaN, or the PSD is zero or missing"
         )
     whitened = strain * np.sqrt(4 / ifo.duration) / asd
-    level = np.sqrt(np.median(abs(whitened[used]) ** 2) / (2 * np.log(2)))
-    if level > MISMATCH:
+    # Most moments hold only noise, however loud a glitch is.
+    level = np.sqrt(np.median(abs(fft.ifft(whitened[used], norm="ortho")) ** 2) / (2 * np.log(2)))
+    if level > MISMATCH or 0 < abs(whitened).max() < SILENT:
         raise GwsiftError(f"{ifo.name}: the data's noise is {level:.3g} times what its PSD says")
     return Periodic(whitened, asd)

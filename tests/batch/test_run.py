@@ -7,6 +7,7 @@ from dataclasses import replace
 import h5py
 import numpy as np
 import pytest
+from gwpy.timeseries import TimeSeriesDict
 
 import gwsift
 from gwsift import GwsiftError
@@ -64,6 +65,26 @@ def test_the_report_gets_the_glitch_model_back_from_any_format(night, tmp_path, 
     model = saved.glitch_model(0, recording.size)
     assert model.any() and cleaned.t0 == start
     np.testing.assert_array_equal(cleaned.load().samples, recording.load().samples - model)
+
+
+def test_draws_psd_and_review_are_written_as_the_library_gives_them(night, tmp_path):
+    settings = replace(night.settings, signals=[night.blips[0] + 20])
+    run = gwsift.clean_files(survey(night.paths), tmp_path, settings, draws=2, seed=3)
+    result = gwsift.clean(night.whole, glitches=night.blips, signals=settings.signals)
+    files = [TimeSeriesDict.read(path) for path in sorted(tmp_path.glob("*DRAWS*"))]
+    assert files[0]["draw_0001"].t0.value == night.whole.t0
+    drawn, wanted = (
+        np.concatenate([one["draw_0001"].value for one in files]),
+        result.draws(2, 3)[1].value,
+    )
+    np.testing.assert_allclose(drawn, wanted, atol=2e-3 * abs(wanted).max())
+    asd, psd = (np.loadtxt(next(tmp_path.glob(f"*_{tag}-1300000000-*"))) for tag in ("ASD", "PSD"))
+    np.testing.assert_allclose(psd[:, 1], asd[:, 1] ** 2, rtol=1e-7)
+    assert json.loads((tmp_path / "review.json").read_text()) == result.reviews != []
+    page = run.outputs[-1].read_text()
+    assert page.index('<section id="review">') < page.index('<section id="summary">')
+    clean(night, tmp_path, overwrite=True)
+    assert not (tmp_path / "review.json").exists() and not list(tmp_path.glob("*DRAWS*"))
 
 
 def test_a_finished_run_is_not_redone_unless_asked(night, tmp_path):

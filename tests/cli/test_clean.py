@@ -60,10 +60,12 @@ def test_two_detectors_each_in_its_own_format(inputs, tmp_path):
     assert sorted(path.name.replace(f"-{T0}-32", "") for path in tmp_path.iterdir()) == [
         "H-H1_GWSIFT_ASD.txt",
         "H-H1_GWSIFT_CLEAN.gwf",
+        "H-H1_GWSIFT_PSD.txt",
         "H-H1_GWSIFT_RECORD.json",
         "L-L1_GWSIFT_ASD.txt",
         "L-L1_GWSIFT_CLEAN.hdf5",
         "L-L1_GWSIFT_GLITCH.hdf5",
+        "L-L1_GWSIFT_PSD.txt",
         "L-L1_GWSIFT_RECORD.json",
         "report.html",
         "transients.csv",
@@ -118,7 +120,7 @@ def test_a_frame_and_its_spectrum_load_in_gwpy_pycbc_and_bilby(inputs, tmp_path)
 def test_options_reach_the_cleaner(inputs, tmp_path, monkeypatch, name, options, setting):
     monkeypatch.chdir(inputs)
     assert run(name, "-o", tmp_path, "--no-report", "--glitch", BLIP, *options).exit_code == 0
-    record = json.loads(next(tmp_path.glob("*.json")).read_text())
+    record = json.loads(next(tmp_path.glob("*RECORD*")).read_text())
     assert record["job"]["settings"][setting]
     assert float(rows(tmp_path)[0]["snr_after"]) < 8
 

@@ -101,6 +101,9 @@ def clean_files(
     _check_folder(folder, todo, stale, protected, replace)
 
     failed = work_through(todo, folder.absolute(), replace, workers, scheduler, progress)
+    for job in todo if not draws else ():
+        if job not in failed:  # An earlier run's draws would be of other results.
+            (folder / job.products.name("draws")).unlink(missing_ok=True)
     causes = defaultdict(list)
     for job, cause in failed.items():
         causes[cause].append(job.products.piece)

@@ -8,6 +8,7 @@ from pathlib import Path
 from gwsift.errors import GwsiftError
 from gwsift.io.names import span_in_name
 from gwsift.io.piece import Piece
+from gwsift.jobs.blocks import check_detectors
 from gwsift.jobs.settings import Settings
 from gwsift.strain.series import Source, end_time
 
@@ -63,9 +64,7 @@ def check_named_times(pieces: list[Piece], unreadable: list[Path], settings: Set
         for time in times:
             if not any(start <= time <= end for start, end in spans):
                 raise GwsiftError(f"the {kind} at GPS {time} is outside the data, {extent}")
-    for named in settings.glitches:
-        if named.detector and all(piece.name[:2] != named.detector for piece in pieces):
-            raise GwsiftError(f"a glitch is named in {named.detector}, which has no strain")
+    check_detectors(settings, {piece.name[:2] for piece in pieces})
     for name, waveform in settings.waveform.items():
         own = (piece for piece in pieces if piece.name[:2] == name)
         if not any(overlaps(piece, waveform.t0, end_time(waveform)) for piece in own):

@@ -1,6 +1,6 @@
 """Cutting any length of strain into blocks that are cleaned independently, in any order."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from itertools import pairwise
 
 import numpy as np
@@ -28,15 +28,20 @@ def plan(sources: Mapping[str, Source], settings: Settings) -> list[Span]:
             covered[-1][1] = max(covered[-1][1], end)
         else:
             covered.append([start, end])
-    for named in settings.glitches:
-        if named.detector and named.detector not in sources:
-            raise GwsiftError(f"a glitch is named in {named.detector}, which has no strain")
+    check_detectors(settings, sources)
     for kind, times in settings.named_times().items():
         for time in times:
             if not any(start <= time <= end for start, end in covered):
                 data = f"{covered[0][0]} to {covered[-1][1]}"
                 raise GwsiftError(f"the {kind} time {time} is outside the data, {data}")
     return [span for start, end in covered for span in pairwise(_cuts(start, end))]
+
+
+def check_detectors(settings: Settings, detectors: Collection[str]) -> None:
+    """Refuse a glitch that is named in none of the detectors."""
+    for named in settings.glitches:
+        if named.detector and named.detector not in detectors:
+            raise GwsiftError(f"a glitch is named in {named.detector}, which has no strain")
 
 
 def _cuts(start: float, end: float) -> list[float]:

@@ -9,6 +9,7 @@ from gwsift.errors import GwsiftError
 from gwsift.inference.block import Block
 from gwsift.inference.marginal import Marginal
 from gwsift.inference.scenes import SIGNAL_SLACK, Priors
+from gwsift.jobs.blocks import check_detectors
 from gwsift.jobs.findings import Transient
 from gwsift.jobs.settings import Settings
 from gwsift.jobs.sift import RATE, explain
@@ -52,6 +53,7 @@ def marginalize(
         raise GwsiftError(
             f"the signal's time, {time}, is not inside the data, which start at {start}"
         )
+    check_detectors(settings, data)
     highest = max(np.flatnonzero(np.isfinite(one.asd))[-1] for one in data.values()) / duration
     rate = min(2 ** int(np.ceil(np.log2(2 * highest))), RATE)
     blocks = {name: _block(name, one, start, duration, rate) for name, one in data.items()}

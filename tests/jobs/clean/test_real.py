@@ -70,6 +70,9 @@ def test_the_arches_of_gw191109_go_and_the_noise_under_them_stays(data_dir):
         assert 0.6 < band_power(results[name], merger + offset) < 1.6
     for result in results.values():
         assert "named as a signal" in result.transients["reason"]
+    # The disputed excess under the merger in Livingston.
+    assert [one.reviews[0]["affected"] for one in results.values()] == [False, True]
+    assert results["L1"].reviews[0]["residual_frequency"] == pytest.approx(24, abs=2)
 
 
 def test_the_saved_spectrum_is_that_of_the_cleaned_data(data_dir):
