@@ -6,7 +6,7 @@ Every model is learned from one detector's glitches and scored on the other's.
 import time
 from collections import defaultdict
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import peers_2020
@@ -27,7 +27,7 @@ from gwsift.strain.whiten import Whitener, condition
 
 Method = Callable[[np.ndarray, Whitener, Span], np.ndarray]
 
-LEARNED, FIXED = "gwsift", "gwsift without learned atoms"
+OURS = "gwsift"
 ONE, TWO = "2020 recipe, one dictionary", "2020 recipe, two dictionaries"
 SNRS = (10, 20, 50, 150)
 # Seconds on each side of a short and of a long glitch in which methods look and are scored.
@@ -70,8 +70,7 @@ class Contest:
             "Sine-Gaussian pursuit": peers_fixed.sine_gaussians,
             ONE: peers_2020.Recipe(first),
             TWO: peers_2020.Recipe(first, second),
-            FIXED: Cleaner(replace(base, scales=()), hint),
-            LEARNED: Cleaner(base, hint),
+            OURS: Cleaner(base, hint),
         }
 
     def known(self) -> None:
@@ -86,7 +85,7 @@ class Contest:
                 whitener = condition(strain, RATE)
                 conditioning = time.process_time() - started
                 for name, method in methods.items():
-                    started = time.process_time() - conditioning * (name not in (LEARNED, FIXED))
+                    started = time.process_time() - conditioning * (name != OURS)
                     cleaned = method(strain, whitener, around(MIDDLE, SHORT_REACH))
                     seconds[name].append(time.process_time() - started)
                     errors[name, snr].append(np.linalg.norm(self.scenes.whitened(cleaned - noise)))
@@ -99,16 +98,6 @@ class Contest:
                 + [f"{1000 * np.median(seconds[name]):.0f}"]
                 for name in methods
             ),
-        )
-        gains = [np.subtract(errors[FIXED, snr], errors[LEARNED, snr]) for snr in SNRS]
-        print_table(
-            "What the learned atoms add, trial by trial",
-            ["", *(f"Glitch SNR {snr}" for snr in SNRS)],
-            [
-                ["Mean fall in the error's SNR"]
-                + [f"{g.mean():+.2f} ± {g.std(ddof=1) / np.sqrt(len(g)):.2f}" for g in gains],
-                ["Trials with a smaller error"] + [f"{(g > 0).sum()} of {len(g)}" for g in gains],
-            ],
         )
 
     def real(self) -> None:
@@ -175,7 +164,7 @@ class Contest:
     def recipe(self) -> None:
         """The 2020 paper's table: each real blip's SNR and whiteness, before and after."""
         rng, methods = np.random.default_rng(self.seed), self.methods("glitches")
-        compared = {"Before": untouched} | {name: methods[name] for name in (ONE, TWO, LEARNED)}
+        compared = {"Before": untouched} | {name: methods[name] for name in (ONE, TWO, OURS)}
         rows, ratios, span = [], [], around(MIDDLE, SHORT_REACH)
         for glitch in self.short:
             strain = self.scenes.recording(glitch, rng)
