@@ -146,12 +146,13 @@ class Sighting:
 
     def fit(self, rigid: bool = False) -> Signal:
         """Fit the signal in each detector that shows it, as far as the data there support one."""
-        estimates, log_odds = {}, self.log_prior
+        estimates, log_odds, departures = {}, self.log_prior, []
         for name, look in self.looks.items():
             evidence = look.scan.log_evidence
             if look is self.first or evidence > 0:
                 estimate = look.fit(rigid)
                 gain, likely = _gain(estimate), max(abs(look.scan.peak_amplitude), FAINT)
+                departures.append(_departure(estimate))
                 if gain < RIGID or estimate.whitened.snr > RUNAWAY * likely:
                     estimate = look.fit(rigid=True)
                     gain = RIGID + min(estimate.log_likelihood - look.scan.peak_snr**2 / 2, 0)
@@ -174,7 +175,7 @@ class Sighting:
             log_odds,
             sum(one.log_likelihood for one in estimates.values()) - log_odds,
             {name: look.scan.chance_hidden for name, look in self.looks.items()},
-            _departure(estimate) < RESEMBLES,
+            departures[0] < RESEMBLES,
         )
 
 

@@ -75,6 +75,12 @@ def test_the_arches_of_gw191109_go_and_the_noise_under_them_stays(data_dir):
     assert results["L1"].reviews[0]["residual_frequency"] == pytest.approx(24, abs=2)
 
 
+def test_a_burst_of_snr_2000_goes_though_a_template_holds_most_of_it(data_dir):
+    strain, merger = event(data_dir, "GW191204_171526")
+    (burst,) = subtracted(gwsift.clean(strain, signals=[merger])["H1"])
+    assert burst.snr_before > 2000 and burst.snr_after < 6.5
+
+
 def test_the_saved_spectrum_is_that_of_the_cleaned_data(data_dir):
     strain, merger = event(data_dir, "GW190513")
     result = gwsift.clean(strain["L1"], signals=[merger])
