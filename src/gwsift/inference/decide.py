@@ -128,7 +128,8 @@ def weigh(account: Account, place: Place) -> tuple[Account, float]:
         if suspect and len(account.fits) > 1:
             alone.append(as_wave(account, suspect))
         # A second fit of the glitch may simply be better, with no need of its signal.
-        account = max([account, *(_without_signal(one, account) for one in both)], key=weight)
+        again = max([account, *(_without_signal(one, account) for one in both)], key=weight)
+        account = account if again is account else again.grown()
         both = [_with_doubt(one) for one in both if _is_credible(one)]
         log_odds = account.log_weight - max(map(weight, alone + both), default=-np.inf)
         if log_odds > THRESHOLD and (suspect or place.parts(account)):

@@ -18,6 +18,8 @@ from gwsift.jobs.findings import Transient, Verdict
 from gwsift.jobs.ledger import Ledger
 from gwsift.jobs.review import Review, Trace
 from gwsift.priors.bank import real
+from gwsift.priors.inspiral import time_to_merger
+from gwsift.strain.gaps import ramp
 from gwsift.strain.resample import resample
 from gwsift.strain.segment import Segment, Span
 
@@ -32,6 +34,8 @@ ON_TRACK = 0.1
 MOVED, UNCERTAIN = 1.0, 0.25
 # Within a train of arches another is likely, so this p-value is enough to suspect one.
 IN_TRAIN = 0.05
+# Solar masses. Below this chirp mass much of a signal comes before its template begins.
+LIGHT = 5.0
 # Hz. The rate at which a fitted signal is kept for its picture.
 TRACE_RATE = 2048
 ARCH = "Scattered_Light"
@@ -110,13 +114,14 @@ def _with_glitches(
     """The glitches' effect on a fit that is linear in amplitude, phase, chirp mass and time."""
     spectrum, pitch = signal.spectrum.astype(complex), np.maximum(signal.frequencies, 10) / 100
     # The last two turn the phase as a heavier binary does, to leading order, and as an earlier one.
-    tangents = spectrum * np.array([pitch**0, 1j * pitch**0, 1j * pitch ** (-5 / 3), 1j * pitch])
-    visible = tangents
+    turns = np.array([pitch**0, 1j * pitch**0, 1j * pitch ** (-5 / 3), 1j * pitch])
+    tangents = spectrum * turns
+    visible = whole = _inspiral(found, signal) * turns if found.chirp_mass < LIGHT else tangents
     for parts in ([part.widened() for part in one.parts] for one in glitches):
         if nuisance := Posterior(parts[0].window, parts).nuisance(signal):
             visible = nuisance.discount(visible)
-    free, seen = (real(tangents) @ real(rows).T for rows in (tangents, visible))
-    covariance = np.linalg.inv(free)
+    free, seen = (real(whole) @ real(rows).T for rows in (whole, visible))
+    covariance = np.linalg.inv(real(tangents) @ real(tangents).T)
     shifts = covariance @ real(tangents) @ real((cleaned - data).spectrum.astype(complex))
     least = linalg.eigvalsh((seen + seen.T) / 2, free)[0]
     amplitude, phase, mass, _ = (shifts / np.sqrt(covariance.diagonal())).tolist()
@@ -130,6 +135,20 @@ def _with_glitches(
         chirp_mass_shift=mass,
         uncertainty=float(np.sqrt(max(1 / max(least, 1e-3) - 1, 0))),
     )
+
+
+def _inspiral(found: Review, window: Segment) -> np.ndarray:
+    """The spectrum of a light binary's inspiral over a window, of which a fit follows only part."""
+    frequencies = np.maximum(window.frequencies, 10)
+    left = np.clip(time_to_merger(frequencies, found.chirp_mass), 0, REVIEWED[0])
+    heard = (
+        ramp(2 * (REVIEWED[0] - 0.2 - left))
+        * (left > 0)
+        * window.whitener.wave_response(window.size)
+    )
+    times = REVIEWED[0] + found.merger_time - found.time - left
+    phase = -2 * np.pi * np.cumsum(times) * window.frequencies[1]
+    return heard / heard.max() * frequencies ** (-7 / 6) * np.exp(1j * phase)
 
 
 def _top(arches: Sequence[Transient]) -> float:
