@@ -8,6 +8,7 @@ nav:
   - Use:
       - cleaning.md
       - report.md
+      - parameter-estimation.md
       - recovering.md
       - training.md
       - scale.md
@@ -20,6 +21,7 @@ nav:
   - Benchmarks:
       - benchmarks/index.md
       - benchmarks/cleaning.md
+      - benchmarks/posterior.md
       - benchmarks/peers.md
       - benchmarks/recovery.md
       - benchmarks/paper2016.md

@@ -12,9 +12,11 @@ from gwsift.strain.segment import Span
 from gwsift.strain.tiles import NARROW, Tiles
 
 # Seconds from its loud tiles within which a signal peaks, and an inspiral passes their frequency.
-PEAK, PASSING = (-0.05, 0.15), (-0.5, 0.5)
+PEAK, PASSING = (-0.1, 0.15), (-0.5, 0.5)
 # Seconds before and after its peak in which a merger's own tiles lie.
 BODY = (-0.3, 0.12)
+# The pieces of one signal are at most this many times as loud as the suspect that is being weighed.
+LOUDER = 1.3
 # Hz. A merger's loud tiles lie below this.
 HIGHEST = 600.0
 # A track with this many atoms a second fills enough of its band to hide a heavy merger.
@@ -35,30 +37,37 @@ class Place:
 
     @classmethod
     def of(cls, suspect: Cluster, account: Account) -> "Place":
-        """A suspect may be the first piece of a chirp, so the window covers those that follow."""
-        end, loudest = suspect.span[1], suspect.tiles.loudest()
-        later = [
+        """A suspect may be a piece of a chirp, or lie on one, so the window covers its neighbours."""
+        near, most = (
+            _shifted(suspect.span, (BODY[0] / 2, -BODY[0])),
+            LOUDER * suspect.tiles.loudest(),
+        )
+        pieces = [
             part.tiles
             for part in account.parts[suspect.detector]
             if not (part.long or suspect.core.long or part in suspect.parts)
-            and part.overlaps((end, end - BODY[0]))
-            and part.tiles.loudest() < 1.5 * loudest
+            and part.overlaps(near)
+            and part.tiles.loudest() < most
         ]
-        return cls(
-            _window(suspect.core, Tiles.joined([suspect.tiles, *later])), suspect, suspect.span
-        )
+        tiles = Tiles.joined([suspect.tiles, *pieces])
+        return cls(_window(suspect.core, tiles), suspect, suspect.span)
 
     def parts(self, account: Account) -> set[Part]:
-        """The suspect's parts, and all others near the window that could be a piece of a signal."""
+        """The suspect's parts, and all others near the window that could be a piece of a signal.
+
+        One that is much louder has been weighed already, and stays the glitch that it is.
+        """
         own = set(self.suspect.parts if self.suspect else ())
         if self.window is None:
             return own
         near = _shifted(self.window, BODY)
+        most = LOUDER * self.suspect.tiles.loudest() if self.suspect else np.inf
         return own | {
             part
             for parts in account.parts.values()
             for part in parts
             if part.overlaps(near) and (part.wave or not part.long or _rises(part.tiles))
+            if part.wave or part.tiles.loudest() < most
         }
 
     def searches(self, account: Account) -> Iterator[tuple[Family, Span]]:

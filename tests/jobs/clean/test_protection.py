@@ -69,7 +69,7 @@ def test_a_glitch_on_a_named_merger_goes(scene, offset, named):
     assert sorted(result.transients["verdict"]) == ["kept", "subtracted"]
 
 
-@pytest.mark.parametrize("offset", [-3.0, -0.5, -0.06, 0.0, 0.04, 0.3])
+@pytest.mark.parametrize("offset", [-3.0, -0.5, -0.06, 0.0, 0.04, 0.075, 0.15, 0.3])
 @pytest.mark.parametrize("snr", [14, 60])
 def test_an_unnamed_merger_is_never_taken_with_a_glitch(scene, offset, snr):
     merger = scene.merger(snr=18)

@@ -1,10 +1,13 @@
 """Real detector strain, none of which the shipped models were trained on."""
 
+from dataclasses import replace
+
 import h5py
 import numpy as np
 import pytest
 
 import gwsift
+from gwsift.strain import simulate
 
 
 def clean(data_dir, pattern, **options):
@@ -73,6 +76,20 @@ def test_the_arches_of_gw191109_go_and_the_noise_under_them_stays(data_dir):
     # The disputed excess under the merger in Livingston.
     assert [one.reviews[0]["affected"] for one in results.values()] == [False, True]
     assert results["L1"].reviews[0]["residual_frequency"] == pytest.approx(24, abs=2)
+
+
+@pytest.mark.parametrize("offset", [-27.7, -21.3, -14.7])
+def test_a_merger_on_one_of_a_train_of_loud_arches_is_kept_and_they_go(data_dir, offset):
+    """Neither the next arch, nor half an arch, nor a sideband may pass for another signal."""
+    strain, merger = event(data_dir, "GW190620")
+    strain = strain["L1"].load()
+    rate, time = strain.sample_rate, merger + offset
+    wave = simulate.merger(strain.size, rate, time - strain.t0, (45, 40))
+    wave = simulate.at_snr(wave, 15, rate, gwsift.clean(strain).findings.spectrum())
+    result = gwsift.clean(replace(strain, samples=strain.samples + wave), signals=[time, merger])
+    others = [row for row in result.findings.transients if not row.patch]
+    assert [row.reason for row in others] == ["named as a signal"] * 2
+    assert max(row.snr_after for row in subtracted(result)) < 6.5
 
 
 def test_a_burst_of_snr_2000_goes_though_a_template_holds_most_of_it(data_dir):
