@@ -51,6 +51,11 @@ class Cluster:
         return self.detector == other.detector and self.core.long == other.core.long and bool(alike)
 
 
+def loudness(transient: Cluster | Part) -> float:
+    """The SNR of its loudest tile."""
+    return transient.tiles.loudest()
+
+
 def connected(detector: str, parts: Sequence[Part], gap: float = GAP) -> list[Cluster]:
     """The groups of parts that come within ``gap`` seconds of one another."""
     spans = merged(np.reshape([part.span for part in parts], (-1, 2)) + np.array([-gap, gap]) / 2)

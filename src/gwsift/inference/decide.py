@@ -7,32 +7,25 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gwsift.inference.account import GAP, GLITCH_RATE, Account, Cluster
+from gwsift.inference.account import GLITCH_RATE, NAMED_HERE, Account, Cluster, loudness
 from gwsift.inference.growth import exhausted
 from gwsift.inference.invariants import is_echo, sparing_signals
+from gwsift.inference.misfit import is_credible, with_benefit, with_doubt, without_signal
 from gwsift.inference.places import Place
 from gwsift.inference.posterior import Posterior
-from gwsift.inference.rivals import DOUBT, Rivals, as_wave, with_inspirals
+from gwsift.inference.rivals import Rivals, as_wave, with_inspirals
 from gwsift.inference.scenes import COMPANIONS, LOUD, MERGER, THRESHOLD, Scene, in_noise
 from gwsift.priors.louder_noise import Swell
-from gwsift.priors.part import Part
 from gwsift.strain.segment import Span
 from gwsift.strain.tiles import Tiles
 
 # In louder noise, and within so many seconds of an end, which may have been tapered, the noise is
 # not known well. A glitch there needs these log odds against it.
 TAPER, UNSTEADY = 1.0, 30.0
-# No fit is good to this share of a transient's power, so that much of the odds is disregarded where
-# a template resembles it. A signal under the second share of a glitch may be the glitch's detail.
-SYSTEMATIC, DETAIL = 1e-3, 0.01
 # Transients that are weighed in one scene, at most.
 MOST_SUSPECTS = 30
 
 weight = attrgetter("log_weight")
-
-
-def loudness(transient: Cluster | Part) -> float:
-    return transient.tiles.loudest()
 
 
 class Odds(NamedTuple):
@@ -53,14 +46,14 @@ class Decision:
     complete: bool
 
     def log_odds(self, detector: str, time: float, of_signal: bool = False) -> float:
-        """Those of a glitch at a time, as weighed for a signal there or else; NaN if never."""
+        """Those of a glitch at a time, as weighed for a signal there or else; NaN if unknown."""
         there = [
             one
             for one in reversed(self.odds)
             if one.detector in (None, detector) and one.span[0] <= time <= one.span[1]
         ]
         there.sort(key=lambda one: (one.detector is None) != of_signal)
-        return there[0].log_odds if there else np.nan
+        return there[0].log_odds if there and abs(there[0].log_odds) < NAMED_HERE / 2 else np.nan
 
 
 def decide(scene: Scene) -> Decision:
@@ -124,13 +117,13 @@ def weigh(account: Account, place: Place) -> tuple[Account, float]:
     rivals = Rivals(account, place)
     alone, both = list(rivals.alone()), list(rivals.under_a_glitch())
     if suspect or not account.scene.priors.named:
-        alone = [_with_benefit(one) for one in alone if _is_credible(one) or not suspect]
+        alone = [with_benefit(one) for one in alone if is_credible(one) or not suspect]
         if suspect and len(account.fits) > 1:
             alone.append(as_wave(account, suspect))
         # A second fit of the glitch may simply be better, with no need of its signal.
-        again = max([account, *(_without_signal(one, account) for one in both)], key=weight)
+        again = max([account, *(without_signal(one, account) for one in both)], key=weight)
         account = account if again is account else again.grown()
-        both = [_with_doubt(one) for one in both if _is_credible(one)]
+        both = [with_doubt(one) for one in both if is_credible(one)]
         log_odds = account.log_weight - max(map(weight, alone + both), default=-np.inf)
         if log_odds > THRESHOLD and (suspect or place.parts(account)):
             return account, min(log_odds, stands_out) if suspect else log_odds
@@ -141,45 +134,6 @@ def weigh(account: Account, place: Place) -> tuple[Account, float]:
     if rival.log_weight - stays.log_weight > account.scene.priors.threshold:
         return rival, rival.log_weight - stays.log_weight
     return stays, max(account.log_weight, rival.log_weight) - stays.log_weight
-
-
-def _is_credible(rival: Account) -> bool:
-    """Whether a rival's signal may be more than noise, or than what a glitch's fit has missed."""
-    signal = rival.signals[-1]
-    name, waveform = max(signal.waveforms.items(), key=lambda item: item[1].snr)
-    time = waveform.times[abs(waveform.samples).argmax()]
-    over = [p for p in rival.parts[name] if not p.wave and p.overlaps((time - GAP, time + GAP))]
-    if signal.snr**2 < DETAIL * max(map(loudness, over), default=0) ** 2:
-        sideband = signal.kind == "inspiral" and max(over, key=loudness).long
-        return signal.log_odds > THRESHOLD and not sideband
-    return signal.log_odds > DOUBT
-
-
-def _without_signal(rival: Account, account: Account) -> Account:
-    """An account with a rival's parts. Those that went with the rival's signal are glitches."""
-    return account.with_parts(
-        {
-            name: [
-                p if p.label or p in account.parts[name] else replace(p, wave=False) for p in parts
-            ]
-            for name, parts in rival.parts.items()
-        }
-    )
-
-
-def _with_doubt(rival: Account) -> Account:
-    """A rival, less what its signal may gain from the errors in the fit of the glitch over it."""
-    name, estimate = next(iter(rival.signals[-1].estimates.items()))
-    glitch = rival.fits[name].mean(part for part in rival.parts[name] if not part.wave)
-    power = glitch.around(estimate.time, 2 * COMPANIONS).snr ** 2
-    hidden = 1 - estimate.seen / max(estimate.whitened.snr**2, 1e-9)
-    return replace(rival, credit=rival.credit - SYSTEMATIC * power * hidden)
-
-
-def _with_benefit(rival: Account) -> Account:
-    """A rival, less the errors that any fit of so loud a signal has."""
-    signal = rival.signals[-1]
-    return replace(rival, credit=rival.credit + SYSTEMATIC * signal.snr**2 * signal.resembles)
 
 
 def _against_noise(account: Account, suspect: Cluster) -> float:

@@ -37,7 +37,7 @@ class Place:
 
     @classmethod
     def of(cls, suspect: Cluster, account: Account) -> "Place":
-        """A suspect may be a piece of a chirp, or lie on one, so the window covers its neighbours."""
+        """A suspect may be a piece of a chirp, or lie on one, so its neighbours count too."""
         near, most = (
             _shifted(suspect.span, (BODY[0] / 2, -BODY[0])),
             LOUDER * suspect.tiles.loudest(),

@@ -13,7 +13,7 @@ from gwsift.inference.scenes import FOUND, TRAIN, Priors, loud_tiles, merged
 from gwsift.inference.signals import Signal
 from gwsift.inference.uncertainty import Uncertainty
 from gwsift.jobs import rows
-from gwsift.jobs.check import MARGIN, checked, tiles_over
+from gwsift.jobs.check import MARGIN, checked
 from gwsift.jobs.findings import Transient, Verdict
 from gwsift.jobs.patches import Scatter
 from gwsift.jobs.subtract import Subtraction, subtraction
@@ -57,13 +57,13 @@ class Ledger:
         self._rows: list[Transient] = []
         self._kept: list[Kept] = []
         for signal in priors.known:
-            if waveform := signal.waveforms.get(block.detector):
+            waveform = signal.waveforms.get(block.detector)
+            if waveform and waveform.snr:
                 self.block = self.block.less(waveform)
                 self.signals.append(signal)
-                tiles = rows.body(waveform.around(signal.time - 1, 4.0))
-                self._rows.append(
-                    rows.row_of(block, tiles, "Merger", Verdict.KEPT, rows.NAMED_SIGNAL)
-                )
+                if (peak := waveform.around(signal.time - 1, 4.0)).snr:
+                    tiles, reason = rows.body(peak), rows.NAMED_SIGNAL
+                    self._rows.append(rows.row_of(block, tiles, "Merger", Verdict.KEPT, reason))
 
     def enter(self, decision: Decision) -> None:
         """Keep a scene's signals and subtract its glitches."""
@@ -78,21 +78,11 @@ class Ledger:
             return
         for signal in account.signals:
             if (waveform := signal.waveforms.get(name)) and signal.log_odds > 0:
-                reason = f"may be {_a(signal.kind)} of SNR {waveform.snr:.1f}"
-                named = signal.kind != "inspiral" and any(
-                    abs(signal.time - sum(w) / 2) < 0.15 for w in self._priors.expected
-                )
-                self._keep(
-                    waveform,
-                    signal.kind.capitalize(),
-                    rows.NAMED_SIGNAL if named else reason,
-                    decision,
-                )
+                reason = rows.reason_to_keep(signal, self._priors, name)
+                self._keep(waveform, signal.kind.capitalize(), reason, decision)
                 self.block = self.block.less(waveform)
                 self.signals.append(signal)
-        for wave in connected(
-            name, [part for part in fit.parts if part.wave and part.label in WAVES]
-        ):
+        for wave in connected(name, [p for p in fit.parts if p.wave and p.label in WAVES]):
             self._keep(fit.mean(wave.parts), wave.core.label, WAVES[wave.core.label], decision)
         for glitch in account.glitches():
             if glitch.detector == name:
@@ -118,52 +108,23 @@ class Ledger:
         known.append(fit.mean(part for part in fit.parts if not part.wave).in_noise_of(whitener))
         self._kept.append(Kept(waveform, sum(one @ waveform for one in known)))
         row = rows.row_of(self.block, rows.body(waveform), label, Verdict.KEPT, reason)
-        self._rows.append(
-            replace(
-                row, log_odds=decision.log_odds(row.detector, row.time - self.block.epoch, True)
-            )
-        )
+        odds = decision.log_odds(row.detector, row.time - self.block.epoch, of_signal=True)
+        self._rows.append(replace(row, log_odds=odds))
 
     def _subtract(self, glitch: Cluster, decision: Decision) -> None:
         account, name, span = decision.account, glitch.detector, glitch.span
-        fit = account.fits[name]
-        mean = fit.mean(glitch.parts)
-        loudest = tiles_over(mean.holding(fit.residual.samples + mean.samples), span).top()
-        tiles = (
-            Tiles.joined(
-                [
-                    loudest,
-                    glitch.tiles._replace(
-                        snr=np.minimum(glitch.tiles.snr, 0.999 * loudest.loudest())
-                    ),
-                ]
-            )
-            if loudest.snr.size
-            else glitch.tiles
-        )
-        named = [one for one in self._priors.glitches if one.covers(name, glitch.tiles)]
-        beside = [
-            s.kind
-            for s in account.signals
-            if name in s.waveforms and s.log_odds > 0 and s.time > span[0] - 0.5
-        ]
-        reason = f"fitted together with {_a(beside[0])}" if beside else "no signal model fits it"
-        label = rows.label_of(glitch, mean, self._priors.groups or ())
-        row = rows.row_of(
-            self.block, tiles, label, Verdict.SUBTRACTED, rows.NAMED_GLITCH if named else reason
-        )
+        fit, row = account.fits[name], rows.glitch_row(self.block, account, glitch)
+        named, band = [g for g in self._priors.glitches if g.covers(name, glitch.tiles)], None
         if not named:
             row = replace(row, log_odds=decision.log_odds(name, glitch.core.tiles.top().time[0]))
             if hides_a_signal(account, glitch):
                 self._rows.append(row.left(Verdict.FLAGGED, HIDES))
                 return
-        band = None
-        if named and all(one.band for one in named):
-            band = (
-                min(one.band[0] for one in named if one.band),
-                max(one.band[1] for one in named if one.band),
-            )
-            row = replace(row, f_low=band[0], f_high=band[1])
+        elif len(bands := [one.band for one in named if one.band]) == len(named):
+            band = float(np.min(bands)), float(np.max(bands))
+            row = replace(row, reason=rows.NAMED_GLITCH, f_low=band[0], f_high=band[1])
+        else:
+            row = replace(row, reason=rows.NAMED_GLITCH)
         taken = subtraction(self.block, fit.data.with_spectrum(fit.model(glitch.parts)), span, band)
         waves = fit.mean(part for part in fit.parts if part.wave)
         error = Uncertainty.of(account, glitch)
@@ -198,7 +159,3 @@ class Ledger:
         return sorted(
             [*result, *rows.answers(block, self._priors, result)], key=lambda row: row.time
         )
-
-
-def _a(kind: str) -> str:
-    return f"{'an' if kind[0] in 'aeiou' else 'a'} {kind}"

@@ -5,9 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from gwsift.inference.account import Cluster
+from gwsift.inference.account import Account, Cluster
 from gwsift.inference.block import Block
-from gwsift.inference.scenes import GLITCH_SLACK, Priors
+from gwsift.inference.scenes import GLITCH_SLACK, SIGNAL_SLACK, Priors
+from gwsift.inference.signals import Signal
+from gwsift.jobs.check import tiles_over
 from gwsift.jobs.findings import Transient, Verdict
 from gwsift.models.groups import Group
 from gwsift.priors import learned
@@ -49,7 +51,40 @@ def body(waveform: Segment) -> Tiles:
     return tiles.take(tiles.snr > tiles.loudest() / 2).peaks(30)
 
 
-def label_of(glitch: Cluster, mean: Segment, groups: tuple[Group, ...]) -> str:
+def reason_to_keep(signal: Signal, priors: Priors, detector: str) -> str:
+    """That it was named, or else what it may be."""
+    named = any(
+        abs(signal.time - sum(window) / 2) < 1.5 * SIGNAL_SLACK for window in priors.expected
+    )
+    if named and signal.kind != "inspiral":
+        return NAMED_SIGNAL
+    return f"may be {_a(signal.kind)} of SNR {signal.waveforms[detector].snr:.1f}"
+
+
+def glitch_row(block: Block, account: Account, glitch: Cluster) -> Transient:
+    """The row of a glitch, whose time and SNR are those of the loudest tile in the data."""
+    fit = account.fits[glitch.detector]
+    mean = fit.mean(glitch.parts)
+    beside = [
+        one.kind
+        for one in account.signals
+        if glitch.detector in one.waveforms and one.log_odds > 0 and one.time > glitch.span[0] - 0.5
+    ]
+    reason = f"fitted together with {_a(beside[0])}" if beside else "no signal model fits it"
+    label = _label_of(glitch, mean, account.scene.priors.groups or ())
+    row = row_of(block, glitch.tiles, label, Verdict.SUBTRACTED, reason)
+    top = tiles_over(mean.holding(fit.residual.samples + mean.samples), glitch.span).top()
+    if not top.snr.size:
+        return row
+    time, snr = block.epoch + float(top.time[0]), top.loudest()
+    return replace(row, time=time, snr_before=snr, snr_after=snr)
+
+
+def _a(kind: str) -> str:
+    return f"{'an' if kind[0] in 'aeiou' else 'a'} {kind}"
+
+
+def _label_of(glitch: Cluster, mean: Segment, groups: tuple[Group, ...]) -> str:
     """The class of a glitch's loudest part. Tiles take that of a learned group that fits them."""
     top = glitch.core.tiles.top()
     if glitch.core.component != "tiles":

@@ -6,6 +6,7 @@ from functools import cache, cached_property, lru_cache
 
 import numpy as np
 
+from gwsift.errors import GwsiftError
 from gwsift.models.model import Model, shipped_names
 from gwsift.models.shapes import Shapes
 from gwsift.priors.bank import Bank, Nuisance, Scan, bank_for
@@ -54,6 +55,8 @@ class Family:
     @classmethod
     def of(cls, name: str, model: Model) -> "Family":
         """The signals of a model that the user expects."""
+        if model.shapes is None and not model.scales:
+            raise GwsiftError(f"the model {name!r} holds only glitches, and no signal to recover")
         misfit = MISFIT if model.origin.get("name") in shipped_names() else OWN_MISFIT
         return cls(name, model.shapes or as_shapes(model), MERGER_RATE, model, misfit)
 

@@ -59,6 +59,13 @@ def test_a_waveform_for_one_detector_leaves_the_others_signal_alone(scene, netwo
     assert not any(result.glitch_model.value.any() for result in results.values())
 
 
+def test_a_waveform_concerns_only_its_own_block(make_scene):
+    scene = make_scene(512, 400)
+    merger = scene.merger(300, 15, (50, 45)) * (abs(scene.times - 299) < 3)
+    rows = scene.clean(scene.noise() + merger + scene.blip(40, 30, 60), waveform=merger).transients
+    assert list(rows["verdict"]) == ["subtracted", "kept"]
+
+
 def test_two_seconds_are_enough_with_a_spectrum(scene):
     part = slice(15 * scene.rate, 17 * scene.rate)
     result = scene.clean((scene.noise() + scene.blip())[part], asd=scene.spectrum)
