@@ -82,6 +82,18 @@ def test_a_glitch_hardly_moves_the_peak(duration, lags):
     assert abs(peak(plain, 200) - free) > 1
 
 
+def test_a_loud_arch_is_not_taken_for_a_wrong_psd():
+    ifos, lags = detectors(0), np.arange(4 * RATE) / RATE - 2
+    arch = np.sin(2 * np.pi * 36 * 4 / np.pi * np.sin(np.pi * lags / 4)) * np.cos(np.pi * lags / 4)
+    arch = np.fft.rfft(simulate.at_snr(arch, 400, RATE, SPECTRUM)) / RATE
+    ifos[1].strain_data.frequency_domain_strain = ifos[1].frequency_domain_strain + arch
+    ours = GlitchMarginalized(ifos, waveforms(), trigger_time=TIME)
+    free = bilby.gw.GravitationalWaveTransient(detectors(0), waveforms())
+    assert ours.log_likelihood_ratio(TRUTH) == pytest.approx(
+        free.log_likelihood_ratio(TRUTH), rel=0.15
+    )
+
+
 def test_the_glitch_costs_information_and_leaves_noise(ours):
     ifo, waves = ours.interferometers[1], waveforms().frequency_domain_strain(TRUTH)
     seen = ours.calculate_snrs(waves, ifo, parameters=TRUTH).optimal_snr_squared

@@ -216,8 +216,9 @@ def _periodic(ifo: Any) -> Periodic:
             f"{ifo.name}: the strain or its PSD is NaN, or the PSD is zero or missing"
         )
     whitened = strain * np.sqrt(4 / ifo.duration) / asd
-    # Most moments hold only noise, however loud a glitch is.
-    level = np.sqrt(np.median(abs(fft.ifft(whitened[used], norm="ortho")) ** 2) / (2 * np.log(2)))
+    # A short glitch spares most moments, and a long one most frequencies.
+    views = whitened[used], fft.ifft(whitened[used], norm="ortho")
+    level = min(np.median(abs(view)) for view in views) / np.sqrt(2 * np.log(2))
     if level > MISMATCH or 0 < abs(whitened).max() < SILENT:
         raise GwsiftError(f"{ifo.name}: the data's noise is {level:.3g} times what its PSD says")
     return Periodic(whitened, asd)

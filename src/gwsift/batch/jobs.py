@@ -6,8 +6,6 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from threadpoolctl import threadpool_limits
-
 from gwsift.batch.products import Draws, Products
 from gwsift.batch.record import as_json, describe_job, write_record
 from gwsift.batch.segments import REACH, settings_for
@@ -47,9 +45,7 @@ class Block:
         unreadable: dict[Path, str] = {}
         while True:
             try:
-                # The number of threads changes how sums round, and so the last bits of a result.
-                with threadpool_limits(1):
-                    return Sifted(sift(sources, self.span, self.settings), unreadable)
+                return Sifted(sift(sources, self.span, self.settings), unreadable)
             except UnreadableError as error:
                 unreadable[error.path] = str(error)
                 sources = {

@@ -13,6 +13,7 @@ from gwsift.errors import GwsiftError
 from gwsift.inference.block import BLOCK, Noise, read_block
 from gwsift.jobs.recovery import Candidate, Recovery, Verdict
 from gwsift.jobs.search import DETECTOR, Searcher, Wanted
+from gwsift.jobs.threads import one_thread
 from gwsift.limits import MAX_WINDOW, MIN_DURATION, MIN_KNOWN_NOISE_DURATION
 from gwsift.models.model import Model
 from gwsift.strain.band import Band, common_band
@@ -25,6 +26,7 @@ ModelLike = Model | str | PathLike[str]
 HOUR = 3600.0
 
 
+@one_thread
 def denoise(
     strain: Any,
     model: ModelLike | Sequence[ModelLike] | Mapping[str, ModelLike] = "supernova",

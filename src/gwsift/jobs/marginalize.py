@@ -13,6 +13,7 @@ from gwsift.jobs.blocks import check_detectors
 from gwsift.jobs.findings import Transient
 from gwsift.jobs.settings import Settings
 from gwsift.jobs.sift import RATE, explain
+from gwsift.jobs.threads import one_thread
 from gwsift.priors.louder_noise import Level
 from gwsift.priors.signal import shipped_families
 from gwsift.strain.band import common_band
@@ -44,6 +45,7 @@ class Periodic(NamedTuple):
     asd: np.ndarray
 
 
+@one_thread
 def marginalize(
     data: Mapping[str, Periodic], start: float, duration: float, time: float, settings: Settings
 ) -> tuple[dict[str, Marginal], list[Transient]]:

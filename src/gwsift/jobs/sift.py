@@ -17,6 +17,7 @@ from gwsift.jobs.ledger import Ledger
 from gwsift.jobs.patches import CUT_SLACK
 from gwsift.jobs.reviewing import review
 from gwsift.jobs.settings import Settings
+from gwsift.jobs.threads import one_thread
 from gwsift.priors.signal import shipped_families
 from gwsift.strain.segment import Segment, Span, moved
 from gwsift.strain.series import Source
@@ -33,6 +34,7 @@ LONG = 1.0
 CORRUPTED, PASSES = 1.2, 3
 
 
+@one_thread
 def sift(sources: Mapping[str, Source], span: Span, settings: Settings) -> dict[str, Findings]:
     """Clean one GPS span of all detectors, again if their glitches had corrupted a spectrum."""
     blocks = {n: b for n in sources if (b := block_of(n, sources[n], span, settings))}

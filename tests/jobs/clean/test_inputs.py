@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from gwpy.timeseries import TimeSeries
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import gwsift
 from gwsift import GwsiftError
@@ -27,6 +28,14 @@ def test_gwpy_pycbc_and_arrays_agree(scene, strain):
     assert result.asd.value_at(100).value / scene.spectrum.at(100) == pytest.approx(1, abs=0.1)
     for other in (gwsift.clean(series.to_pycbc()), scene.clean(strain)):
         assert np.array_equal(other.cleaned.value, result.cleaned.value)
+
+
+def test_the_callers_threads_change_nothing_and_are_left_as_they_were(scene, strain):
+    with threadpool_limits(2):
+        before, cleaned = threadpool_info(), scene.clean(strain).cleaned.value
+        assert threadpool_info() == before
+    with threadpool_limits(1):
+        assert np.array_equal(scene.clean(strain).cleaned.value, cleaned)
 
 
 def test_single_precision_gives_the_same(scene, strain):
