@@ -5,13 +5,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from gwsift.inference.account import Account
 from gwsift.inference.block import Block
 from gwsift.inference.decide import Decision, decide
 from gwsift.inference.envelope import Envelope, step_times
 from gwsift.inference.scenes import Priors, Scene, Search, find_spans
+from gwsift.inference.signals import RUNAWAY, Signal
 from gwsift.jobs.recovery import Candidate, Verdict
 from gwsift.models.model import Model
-from gwsift.priors.signal import Family, Look, shipped_families
+from gwsift.priors.signal import Estimate, Family, Look, shipped_families
 from gwsift.strain.segment import Span
 
 # Independent matches per second of the narrowest model, one heavy merger. No match that is
@@ -51,9 +53,14 @@ class Searcher:
         self._families = [Family.of(name, model) for name, model in wanted.models.items()]
         self._trials = np.log(len(self._families))
         self._search = Search.of(block)
-        # Shipped families compete unless a wanted one is of their kind: chirp or burst.
+        # Shipped families compete unless a wanted one is of their kind: chirp or burst. That with
+        # harmonics always does, or a precessing merger would lose to a glitch.
         kinds = {family.shapes.free_phase for family in self._families}
-        rivals = [one for one in shipped_families() if one.shapes.free_phase not in kinds]
+        mergers, harmonics, supernovae = shipped_families()
+        rivals = [
+            harmonics,
+            *(f for f in (mergers, supernovae) if f.shapes.free_phase not in kinds),
+        ]
         self._priors = Priors(Model.load("glitch").groups, (*self._families, *rivals), named=False)
         if any(family.slides for family in self._families):  # Nothing can be weighed against them.
             self._priors = Priors(None, tuple(self._families), named=False)
@@ -122,13 +129,32 @@ class Searcher:
         """The log of how often per second Gaussian noise matches some model this well."""
         return look.scan.log_p_value - np.log(np.ptp(look.scan.times) + 1e-3) + self._trials
 
+    def _as_wanted(self, account: Account, signal: Signal) -> Estimate:
+        """The full fit by a wanted family, if one is of the signal's kind."""
+        estimate = signal.estimates[DETECTOR]
+        family = estimate.look.family
+        kin = [one for one in self._families if one.shapes.free_phase == family.shapes.free_phase]
+        pieces = [part for part in account.parts[DETECTOR] if part.wave]
+        whole = family in kin and not (estimate.rigid or pieces)
+        if whole or not kin or signal.kind == "inspiral":
+            return estimate
+        bare = account.without(pieces)
+        view = bare.with_signals(one for one in account.signals if one is not signal).views[
+            DETECTOR
+        ]
+        window = signal.time - WINDOW / 2, signal.time + WINDOW / 2
+        looks = (one.look(view.residual, window, view.hiding) for one in kin)
+        look = max(looks, key=lambda one: one.scan.log_evidence)
+        full = look.fit()
+        return full if full.whitened.snr < RUNAWAY * signal.snr else look.fit(rigid=True)
+
     def _rows(self, decision: Decision, found: float, log_rate: float) -> Iterator[Candidate]:
         account = decision.account
         fit = account.fits[DETECTOR]
         self._block = self._block.less(fit.mean(fit.parts))
         for signal in account.signals if decision.complete else ():
-            estimate = signal.estimates[DETECTOR]
-            self._block = self._block.less(estimate.whitened)
+            self._block = self._block.less(signal.waveforms[DETECTOR])
+            estimate = self._as_wanted(account, signal)
             rate, wanted = self._log_rate(estimate.look), estimate.look.family in self._families
             repeated = any(
                 one.kind == signal.kind and abs(one.time - signal.time) < WINDOW
@@ -139,7 +165,7 @@ class Searcher:
                 and not repeated
                 and (wanted or signal.kind != "inspiral" or not self._priors.known)
             ):
-                name = signal.kind if wanted else NAMES.get(signal.kind, signal.kind)
+                name = estimate.look.family.name if wanted else NAMES.get(signal.kind, signal.kind)
                 odds = decision.log_odds(DETECTOR, estimate.time)
                 verdict = Verdict.SIGNAL if wanted else Verdict.OTHER
                 yield Candidate(

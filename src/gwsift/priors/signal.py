@@ -130,7 +130,7 @@ class Look:
             rest = data.holding(data.samples - samples)
             more = SlidingFit(model, data.whitener).fit(rest, time, self.family.shapes.span)
             samples, strain = samples + more[0].samples, strain + more[1]
-        return Estimate(self, data.holding(samples), strain, time, fit.log_evidence)
+        return Estimate(self, data.holding(samples), strain, time, fit.log_evidence, rigid)
 
     def in_time(self, spectra: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
         """Spectra of the bank as ``size`` samples across the segment: whitened, and as strain.
@@ -154,6 +154,7 @@ class Estimate:
     strain: np.ndarray
     time: float
     log_evidence: float
+    rigid: bool = False
 
     @cached_property
     def seen(self) -> float:
