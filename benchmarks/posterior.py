@@ -37,7 +37,7 @@ def linear_fit(likelihood, parameters):
 
 
 def coverage(scenes, rng, trials=72):
-    """Mergers of SNR near 20 in the real noise of the catalog events, with an estimated PSD."""
+    """Mergers of SNR 15 to 50 in the real noise of the catalog events, with an estimated PSD."""
     rows = []
     for name, found in zip(
         ("on a real glitch", "in quiet real noise"), places(scenes.data), strict=True

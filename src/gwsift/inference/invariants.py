@@ -67,7 +67,8 @@ def is_echo(account: Account, suspect: Cluster) -> bool:
     if _is_named(account, suspect):
         return False
     name, fit = suspect.detector, account.fits[suspect.detector]
-    (time,), _, _, (snr,) = suspect.tiles.top()
+    top = suspect.tiles.top()
+    time, snr = top.time[0], top.snr[0] / account.scene.priors.caution
     signals = [s for s in (*account.signals, *account.scene.priors.known) if name in s.waveforms]
     waves = [fit.mean(p for p in fit.parts if p.wave), *(one.waveforms[name] for one in signals)]
     if snr < ECHO * np.linalg.norm([one.around(time, 2 * RINGING).snr for one in waves]):

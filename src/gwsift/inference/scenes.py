@@ -80,6 +80,7 @@ class Priors:
         known: Signals that are already out of the data.
         sought: The groups that are searched for by themselves, and not only where a tile is loud.
         threshold: The log odds above which something that no signal explains is a glitch.
+        caution: Scales how loud a thing beside a signal may be and still count as its misfit.
     """
 
     groups: tuple[Group, ...] | None
@@ -90,6 +91,7 @@ class Priors:
     known: tuple[Signal, ...] = ()
     sought: tuple[Group, ...] = ()
     threshold: float = THRESHOLD
+    caution: float = 1.0
 
     def spans(self) -> list[Span]:
         """The times that belong to a scene whatever the data hold."""

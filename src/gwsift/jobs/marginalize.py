@@ -22,9 +22,9 @@ from gwsift.strain.series import Strain
 from gwsift.strain.spectrum import Spectrum
 from gwsift.strain.whiten import EDGE, Whitener
 
-# The log odds from which a glitch is integrated out. That loses a little of a signal's information
-# where subtracting would lose the signal, so doubtful glitches count too.
-THRESHOLD = 2.0
+# Integrating a glitch out loses a little of a signal's information, where subtracting would lose
+# the signal. So doubtful glitches count too: these are for `Priors`.
+THRESHOLD, CAUTION = 2.0, 0.4
 # Seconds from the Earth's centre to any detector, at the speed of light.
 EARTH = 0.022
 # The share of their usual width over which filters fade at the edges of a sharp band.
@@ -66,6 +66,7 @@ def marginalize(
         glitches=tuple(one._replace(time=one.time - start) for one in settings.glitches),
         sought=settings.sought_groups(),
         threshold=THRESHOLD,
+        caution=CAUTION,
     )
     marginals, rows = {}, []
     for name, ledger in explain(blocks, priors).items():
