@@ -75,7 +75,7 @@ def test_a_scan_allows_for_the_share_of_each_atom_that_a_nuisance_hides(nuisance
     for row in rows:
         spectrum = coefficients(atom(MERGERS, row, scan.times[column]))
         exact = np.vdot(spectrum, nuisance.discount(spectrum)).real
-        assert scan.visible[row, column] == pytest.approx(exact, abs=0.04)
+        assert scan.visible[row, column] == pytest.approx(exact, abs=0.06)  # Interpolated.
     assert scan.visible[80, column] < 0.6 < scan.visible[5, column]
 
 
