@@ -20,8 +20,10 @@ THRESHOLDS = (4, 6, 8, 9, 10, 12)
 
 def log_odds(samples: np.ndarray, base: object = None) -> float:
     """The highest log odds of a glitch that any row has; minus infinity if there is none."""
-    odds = clean(samples, base).transients["log_odds"]
-    return float(np.max(odds[np.isfinite(odds)], initial=-np.inf))
+    rows = clean(samples, base).findings.transients
+    # What passed the threshold and was spared all the same would be spared at any threshold.
+    odds = (row.log_odds for row in rows if row.patch or row.log_odds <= THRESHOLD)
+    return max((one for one in odds if np.isfinite(one)), default=-np.inf)
 
 
 def main() -> None:

@@ -69,13 +69,13 @@ def test_noise_gives_unit_variance_and_p_values_that_mean_what_they_say(bank, pa
 
 
 def test_a_scan_allows_for_the_share_of_each_atom_that_a_nuisance_hides(nuisance_of):
-    nuisance, rows = nuisance_of(blips(30, 3)), [5, 50, 80]
+    nuisance = nuisance_of(blips(30, 3))
     scan = MERGERS.scan(np.random.default_rng(3).normal(size=SIZE), (1.45, 1.55), nuisance)
     column = len(scan.times) // 2
-    for row in rows:
+    for row in np.argsort(-scan.power.max(axis=1))[:8]:  # Those of poor matches are interpolated.
         spectrum = coefficients(atom(MERGERS, row, scan.times[column]))
         exact = np.vdot(spectrum, nuisance.discount(spectrum)).real
-        assert scan.visible[row, column] == pytest.approx(exact, abs=0.06)  # Interpolated.
+        assert scan.visible[row, column] == pytest.approx(exact, abs=0.04)
     assert scan.visible[80, column] < 0.6 < scan.visible[5, column]
 
 
