@@ -42,7 +42,12 @@ class Cluster:
     @property
     def core(self) -> Part:
         """The loudest part."""
-        return max(self.parts, key=lambda part: part.tiles.loudest())
+        return max(self.parts, key=loudness)
+
+    @property
+    def time(self) -> float:
+        """Of the loudest tile."""
+        return float(self.core.tiles.top().time[0])
 
     def is_like(self, other: "Cluster") -> bool:
         """Whether the two may be fits of one and the same thing."""
@@ -86,6 +91,11 @@ class Account:
     @property
     def parts(self) -> dict[str, tuple[Part, ...]]:
         return {name: fit.parts for name, fit in self.fits.items()}
+
+    @property
+    def all_signals(self) -> tuple[Signal, ...]:
+        """Its signals, and those that were out of the data before it."""
+        return self.signals + self.scene.priors.known
 
     @cached_property
     def waves(self) -> tuple[Signal, ...]:
@@ -187,8 +197,8 @@ class Account:
                 return np.any([tiles.snr < 0, *(one.holds(tiles) for one in bands)], axis=0)
 
             def owned(tiles: Tiles, name: str = name, named: Owned = named) -> np.ndarray:
-                signals = (*self.signals, *scene.priors.known)
-                left = sum((one.leftover(name, tiles) for one in signals), np.zeros(len(tiles.snr)))
+                leftovers = (one.leftover(name, tiles) for one in self.all_signals)
+                left = sum(leftovers, np.zeros(len(tiles.snr)))
                 return (tiles.snr**2 < SEED**2 + left) & (left > 1) & ~named(tiles)
 
             span = scene.searched[name]

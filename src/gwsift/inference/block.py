@@ -21,6 +21,8 @@ from gwsift.strain.whiten import EDGE, Whitener, condition
 BLOCK = 128.0
 # Seconds of its neighbours that a block reads, to see all of a glitch or a merger across the cut.
 PADDING = 8.0
+# Hz. Strain is searched and fitted at this rate at most; what lies above its band stays as it is.
+RATE = 4096
 # Seconds at each end of a stretch that a change of rate spoils.
 FADE = 1 / 16
 
@@ -134,6 +136,11 @@ def read_block(
     return Block(
         detector, source, epoch, strain, stretches, data, Level(*np.ones((3, 0)))
     ).whitened_by(whitener)
+
+
+def working_rate(least: float) -> int:
+    """The power of two from ``least`` Hz up at which strain is fitted, but no more than `RATE`."""
+    return int(min(2 ** np.ceil(np.log2(least)), RATE))
 
 
 def at_rate(samples: np.ndarray, native: float, rate: float) -> np.ndarray:

@@ -143,9 +143,9 @@ def _against_noise(account: Account, suspect: Cluster) -> float:
         return UNSTEADY
     if is_echo(account, suspect):
         return np.inf
-    signals = *account.signals, *scene.priors.known
     if any(
-        abs(one.time - top.time[0]) < MERGER[1] or one.leftover(name, top)[0] > 1 for one in signals
+        abs(one.time - top.time[0]) < MERGER[1] or one.leftover(name, top)[0] > 1
+        for one in account.all_signals
     ):
         return scene.priors.threshold
     near = suspect.span[0] - COMPANIONS, suspect.span[1] + COMPANIONS

@@ -97,7 +97,7 @@ def is_echo(account: Account, suspect: Cluster) -> bool:
     name, fit = suspect.detector, account.fits[suspect.detector]
     top = suspect.tiles.top()
     time, snr = top.time[0], top.snr[0] / account.scene.priors.caution
-    signals = [s for s in (*account.signals, *account.scene.priors.known) if name in s.waveforms]
+    signals = [s for s in account.all_signals if name in s.waveforms]
     waves = [fit.mean(p for p in fit.parts if p.wave), *(one.waveforms[name] for one in signals)]
     if snr < ECHO * np.linalg.norm([one.around(time, 2 * RINGING).snr for one in waves]):
         return True
@@ -109,7 +109,7 @@ def is_echo(account: Account, suspect: Cluster) -> bool:
 
 def hides_a_signal(account: Account, glitch: Cluster) -> bool:
     """Whether a glitch may hold most of a signal that was fitted together with it."""
-    (start, end), peak = glitch.span, glitch.core.tiles.top().time[0]
+    start, end = glitch.span
     for signal in account.signals:
         if (
             signal.hidden.get(glitch.detector, 0) > HIDDEN_CHANCE
@@ -117,10 +117,8 @@ def hides_a_signal(account: Account, glitch: Cluster) -> bool:
         ):
             return True
     # If a named signal shows nowhere else, then what lies at its time may be that signal.
-    shown = [
-        one.time for one in (*account.signals, *account.scene.priors.known) if one.log_odds > 0
-    ]
+    shown = [one.time for one in account.all_signals if one.log_odds > 0]
     return not glitch.core.long and any(
-        low < peak < high and not any(low - NEAR < time < high + NEAR for time in shown)
+        low < glitch.time < high and not any(low - NEAR < time < high + NEAR for time in shown)
         for low, high in account.scene.priors.expected
     )

@@ -11,15 +11,14 @@ import numpy as np
 from scipy import fft, linalg
 
 from gwsift.priors.part import Part, stacked
-from gwsift.strain.gaps import ramp
+from gwsift.strain.gaps import window_over
+from gwsift.strain.segment import WRAP
 from gwsift.strain.whiten import Whitener
 
 # A direction of which a glitch's fit would take less than this share is left out.
 SLIGHT = 1e-3
 # The power that the atoms may lose, as a squared SNR, by being cut short in time.
 CUT = 1e-3
-# Seconds over which atoms fade at the ends of the window on which they were periodic.
-WRAP = 0.1
 
 
 class _Rows(NamedTuple):
@@ -106,7 +105,7 @@ class Marginal:
         length = round((window.end - window.start) * self._rate)
         rows = fft.ifft(atoms * (louder[: len(early)] * early), length, norm="ortho")
         times = (first + np.arange(length)) / self._rate
-        rows *= ramp(np.minimum(times - window.start, window.end - times) / WRAP)
+        rows *= window_over(times, (window.start, window.end), WRAP)
         power = np.cumsum(np.square(abs(rows)).sum(axis=0))
         low, high = first + power.searchsorted([CUT, power[-1] - CUT])
         low, high = max(low, 0), min(high + 1, len(self._gain))

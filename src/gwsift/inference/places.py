@@ -78,7 +78,7 @@ class Place:
         here = {self.suspect.detector} if self.suspect else set(account.fits)
         near = [
             one
-            for one in (*account.signals, *priors.known)
+            for one in account.all_signals
             if start < one.time < end and here <= set(one.waveforms)
         ]
         chirp = any(one.chirps and one.kind != "inspiral" for one in near)

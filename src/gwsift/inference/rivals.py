@@ -6,7 +6,7 @@ from operator import attrgetter
 
 import numpy as np
 
-from gwsift.inference.account import GLITCH_RATE, Account, Cluster
+from gwsift.inference.account import GLITCH_RATE, Account, Cluster, loudness
 from gwsift.inference.places import PASSING, Place
 from gwsift.inference.scenes import MERGER
 from gwsift.inference.signals import Sighting
@@ -46,26 +46,24 @@ class Rivals:
         suspect, kinds = self._place.suspect, set()
         for found in self._sightings:
             kind, best = found.first.family.shapes.free_phase, self._sightings[0]
+            if kind in kinds:
+                continue
+            kinds.add(kind)
             name = suspect.detector if suspect else next(iter(found.looks))
             fit = self._account.fits[name]
-            power = (
-                fit.mean(
-                    self._dropped & set(suspect.parts if suspect else fit.parts) & set(fit.parts)
-                ).snr
-                ** 2
-            )
+            replaced = self._dropped & set(suspect.parts if suspect else fit.parts) & set(fit.parts)
+            power = fit.mean(replaced).snr ** 2
             contends = found.looks[name].scan.peak_snr ** 2 > CONTENDS * power
             close = found.log_odds > 0.85 * best.log_odds - 3
-            if kind not in kinds and ((contends and close) or (found is best and not suspect)):
+            if (contends and close) or (found is best and not suspect):
                 yield self._retracked(self._bare.with_signal(found.fit()).grown(self._place.span))
-            kinds.add(kind)
 
     def under_a_glitch(self) -> Iterator[Account]:
         """A signal and a glitch. Either could pass for the other, so each gets to go first."""
         if not (self._dropped and self._sightings):
             return
         suspect, best = self._place.suspect, self._sightings[0]
-        core = suspect.core if suspect else max(self._dropped, key=lambda p: p.tiles.loudest())
+        core = suspect.core if suspect else max(self._dropped, key=loudness)
         if suspect and np.linalg.norm(suspect.tiles.snr) < 1.4 * SHOWS:
             return
         starts = [best] if self._named or best.first.scan.peak_snr > core.tiles.loudest() else []
@@ -165,8 +163,8 @@ def as_wave(account: Account, suspect: Cluster) -> Account:
 def with_inspirals(account: Account) -> Account:
     """Fit each known inspiral where a short glitch crosses it, so that it stays there too."""
     for glitch in account.glitches():
-        time = float(glitch.tiles.top().time[0])
-        for merger in (*account.signals, *account.scene.priors.known):
+        time = glitch.time
+        for merger in account.all_signals:
             waveform, mass = merger.waveforms.get(glitch.detector), merger.chirp_mass
             if not (mass and waveform) or merger.time - time < MERGER[0] or glitch.core.long:
                 continue

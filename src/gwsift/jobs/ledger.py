@@ -116,7 +116,7 @@ class Ledger:
         fit, row = account.fits[name], rows.glitch_row(self.block, account, glitch)
         named, band = [g for g in self._priors.glitches if g.covers(name, glitch.tiles)], None
         if not named:
-            row = replace(row, log_odds=decision.log_odds(name, glitch.core.tiles.top().time[0]))
+            row = replace(row, log_odds=decision.log_odds(name, glitch.time))
             if hides_a_signal(account, glitch):
                 self._rows.append(row.left(Verdict.FLAGGED, HIDES))
                 return

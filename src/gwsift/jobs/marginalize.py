@@ -6,13 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from gwsift.errors import GwsiftError
-from gwsift.inference.block import Block
+from gwsift.inference.block import Block, working_rate
 from gwsift.inference.marginal import Marginal
 from gwsift.inference.scenes import SIGNAL_SLACK, Priors
 from gwsift.jobs.blocks import check_detectors
 from gwsift.jobs.findings import Transient
 from gwsift.jobs.settings import Settings
-from gwsift.jobs.sift import RATE, explain
+from gwsift.jobs.sift import explain
 from gwsift.jobs.threads import one_thread
 from gwsift.priors.louder_noise import Level
 from gwsift.priors.signal import shipped_families
@@ -57,7 +57,7 @@ def marginalize(
         )
     check_detectors(settings, data)
     highest = max(np.flatnonzero(np.isfinite(one.asd))[-1] for one in data.values()) / duration
-    rate = min(2 ** int(np.ceil(np.log2(2 * highest))), RATE)
+    rate = working_rate(2 * highest)
     blocks = {name: _block(name, one, start, duration, rate) for name, one in data.items()}
     priors = Priors(
         settings.groups(),

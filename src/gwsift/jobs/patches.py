@@ -27,9 +27,8 @@ class Patch(NamedTuple):
 
     def plus(self, other: "Patch") -> "Patch":
         start = min(self.start, other.start)
-        size = max(one.start + len(one.samples) for one in (self, other)) - start
-        ours, theirs = (moved(one.samples, start - one.start, size) for one in (self, other))
-        return Patch(start, ours + theirs)
+        stop = max(one.start + len(one.samples) for one in (self, other))
+        return Patch(start, added((self, other), start, stop))
 
     def on_one_side(self, cut: float, rate: float, side: int) -> "Patch":
         """The patch faded out before (1) or after (−1) a sample of the source."""

@@ -173,8 +173,6 @@ class Searcher:
                 )
             self._priors = replace(self._priors, known=(*self._priors.known, signal))
         for glitch in account.glitches():
-            time = float(glitch.core.tiles.top().time[0])
             if (snr := fit.mean(glitch.parts).snr) ** 2 > -2 * log_rate:
-                yield Candidate(
-                    time, Verdict.GLITCH, "", snr, found, decision.log_odds(DETECTOR, time)
-                )
+                odds = decision.log_odds(DETECTOR, glitch.time)
+                yield Candidate(glitch.time, Verdict.GLITCH, "", snr, found, odds)

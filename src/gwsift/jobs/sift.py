@@ -8,7 +8,7 @@ from operator import sub
 
 import numpy as np
 
-from gwsift.inference.block import Block, Noise, at_rate, read_block
+from gwsift.inference.block import Block, Noise, at_rate, read_block, working_rate
 from gwsift.inference.decide import decide
 from gwsift.inference.scenes import SIGNAL_SLACK, Priors, Scene, Search, find_spans
 from gwsift.inference.signals import Signal
@@ -25,8 +25,6 @@ from gwsift.strain.simulate import design_spectrum
 from gwsift.strain.spectrum import estimate_spectrum
 from gwsift.strain.whiten import Whitener
 
-# Hz. Strain is searched and fitted at this rate at most; what lies above its band stays as it is.
-RATE = 4096
 # Seconds. Only a longer glitch can spoil enough of a block to corrupt its spectrum.
 LONG = 1.0
 # If a block's spectrum falls by this factor anywhere once its glitches are out, they are fitted
@@ -71,7 +69,7 @@ def explain(blocks: Mapping[str, Block], priors: Priors) -> dict[str, Ledger]:
 
 def block_of(detector: str, source: Source, span: Span, settings: Settings) -> Block | None:
     """A detector's block, with times from the span's start."""
-    rate = min(2 ** int(np.ceil(np.log2(source.sample_rate))), RATE)
+    rate = working_rate(source.sample_rate)
     asd = settings.asd.get(detector)
     noise = Noise(asd, None, settings.band)
     if settings.whitened:

@@ -9,16 +9,14 @@ from scipy import fft
 from gwsift.inference.block import Block
 from gwsift.jobs.patches import Colouring, Patch
 from gwsift.strain.band import Band, band_window
-from gwsift.strain.gaps import ramp
-from gwsift.strain.segment import Segment, Span
+from gwsift.strain.gaps import window_over
+from gwsift.strain.segment import WRAP, Segment, Span
 from gwsift.strain.whiten import FILTER_LENGTH, SOFTNESS
 
 # Seconds that a patch may last beyond the glitch on each side, shortest first.
 TAILS = (0.25, 0.5, 1.0, 2.0)
 # SNR that cutting a patch short may add or leave, at any frequency in or out of the band.
 CUT_ERROR = 0.3
-# Seconds over which a model fades at the ends of the window on which it was periodic.
-WRAP = 0.1
 
 
 class Subtraction(NamedTuple):
@@ -38,7 +36,7 @@ def subtraction(block: Block, model: Segment, span: Span, band: Band | None) -> 
     padded, native = model.cut(start * rate, seconds * rate), round(block.source.sample_rate)
     gain = whitener.colouring(padded.size)
     gain = gain * band_window(padded.frequencies, band, SOFTNESS) if band else gain
-    fade = _window(model.times, (model.start, model.end), WRAP)
+    fade = window_over(model.times, (model.start, model.end), WRAP)
     lead, whole = model.offset - padded.offset, np.ones(padded.size)
     colouring = Colouring(fade, lead, gain, whole, seconds * native, start * native, slice(0))
     strain = colouring.strain(model.samples)
@@ -47,7 +45,7 @@ def subtraction(block: Block, model: Segment, span: Span, band: Band | None) -> 
     inside = whitener.passing(padded.size) > 0.5
     noise = np.maximum(noise, noise[inside].min())  # A dead band counts as the quietest live one.
     for tail in TAILS:
-        taper = _window(padded.times, (span[0] - tail, span[1] + tail), 0.75 * tail)
+        taper = window_over(padded.times, (span[0] - tail, span[1] + tail), 0.75 * tail)
         if np.linalg.norm(fft.rfft(strain * (1 - taper)) / noise) < CUT_ERROR:
             break
     limits = np.clip([span[0] - tail, span[1] + tail], *block.stretch_at(sum(span) / 2))
@@ -57,7 +55,3 @@ def subtraction(block: Block, model: Segment, span: Span, band: Band | None) -> 
     ours = Segment(strain * taper, padded.offset, block.data.whitener, model.origin)
     whitened = ours.holding(ours.whitener.whiten(ours.samples))
     return Subtraction(colouring.patch(ours.samples), ours, whitened, colouring)
-
-
-def _window(times: np.ndarray, span: Span, fade: float) -> np.ndarray:
-    return ramp(np.minimum(times - span[0], span[1] - times) / fade)

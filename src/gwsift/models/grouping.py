@@ -13,7 +13,7 @@ from scipy import fft, linalg, ndimage
 from gwsift.models.denoising import denoised
 from gwsift.models.groups import Group
 from gwsift.strain.frames import from_frames, to_frames
-from gwsift.strain.gaps import ramp
+from gwsift.strain.gaps import taper
 from gwsift.strain.resample import resample
 from gwsift.strain.segment import coefficients, delays, from_coefficients
 
@@ -63,6 +63,11 @@ class Examples(NamedTuple):
             self.noisy[rows], self.smooth[rows], self.snr[rows], self.weights[rows], self.noise
         )
 
+    def unit_spectra(self) -> np.ndarray:
+        """The `coefficients` of the smooth rows, each of unit norm."""
+        spectra = coefficients(self.smooth).astype(np.complex64)
+        return spectra / np.linalg.norm(spectra, axis=1, keepdims=True)
+
 
 def learn_groups(examples: Examples, labels: np.ndarray, likeness: float) -> list[Group]:
     """A group for each family of each class, the commonest first.
@@ -105,8 +110,7 @@ def best_matches(
 
 def _families(examples: Examples, likeness: float) -> Iterator[Members]:
     """The rows of each family, and their lags behind its leader."""
-    spectra, size = coefficients(examples.smooth).astype(np.complex64), examples.smooth.shape[1]
-    spectra /= np.linalg.norm(spectra, axis=1, keepdims=True)
+    spectra, size = examples.unit_spectra(), examples.smooth.shape[1]
     best, lags, family = np.zeros(len(spectra)), np.zeros(len(spectra)), np.zeros(len(spectra), int)
     rng = np.random.default_rng(0)
     for index in range(MOST_FAMILIES):
@@ -133,8 +137,7 @@ def _merged(examples: Examples, families: list[Members]) -> Iterator[Members]:
 
     The mask leaves only a part of a faint example, which a leader may then miss.
     """
-    spectra, size = coefficients(examples.smooth).astype(np.complex64), examples.smooth.shape[1]
-    spectra /= np.linalg.norm(spectra, axis=1, keepdims=True)
+    spectra, size = examples.unit_spectra(), examples.smooth.shape[1]
     free = np.ones(len(spectra), bool)
     for rows, lags in sorted(families, key=lambda family: -len(family[0])):
         if (left := free[rows]).any():
@@ -222,7 +225,5 @@ def _shortened(atoms: np.ndarray, powers: np.ndarray) -> tuple[np.ndarray, float
     highest = in_band.searchsorted(in_band[-1] * (1 - CUT)) * RATE / size
     rate = int(np.clip(2 ** np.ceil(np.log2(2.1 * highest + 1)), 128, RATE))
     atoms = atoms[:, size // 2 - half : size // 2 + half]
-    atoms = resample(
-        atoms * ramp(10 * (1 - abs(np.linspace(-1, 1, 2 * half)))), 2 * half * rate // RATE
-    )
+    atoms = resample(atoms * taper(2 * half, 10), 2 * half * rate // RATE)
     return (atoms / np.linalg.norm(atoms, axis=1, keepdims=True)).astype(np.float32), rate

@@ -9,7 +9,7 @@ import numpy as np
 from gwsift.limits import MAX_GROUP_DURATION
 from gwsift.models.grouping import RATE, Examples, learn_groups
 from gwsift.models.groups import Group
-from gwsift.strain.gaps import ramp
+from gwsift.strain.gaps import taper
 from gwsift.strain.resample import resample
 from gwsift.strain.segment import moved
 
@@ -27,7 +27,7 @@ def groups_from(scales: Sequence["Scale"]) -> tuple[Group, ...]:
     groups = []
     for scale in scales:
         atoms = scale.atoms[scale.atoms.any(axis=1)].astype(float)
-        atoms *= ramp(10 * (1 - abs(np.linspace(-1, 1, atoms.shape[1]))))
+        atoms *= taper(atoms.shape[1], 10)
         atoms = resample(atoms, max(round(scale.duration * RATE), 2))
         size = int(
             RATE * min(2 ** np.ceil(np.log2(max(2 * scale.duration, 0.25))), MAX_GROUP_DURATION)

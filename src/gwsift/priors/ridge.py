@@ -7,7 +7,7 @@ import numpy as np
 from scipy import fft, linalg
 from scipy.interpolate import CubicSpline
 
-from gwsift.strain.gaps import ramp
+from gwsift.strain.gaps import window_over
 from gwsift.strain.segment import Segment, Span
 from gwsift.strain.tiles import Tiles
 
@@ -56,7 +56,7 @@ class Ridge:
     @cached_property
     def window(self) -> np.ndarray:
         start, end = max(self.span[0], self.times[0]), min(self.span[1], self.times[-1])
-        return ramp(np.minimum(self.times - start, end - self.times) / self.fade)
+        return window_over(self.times, (start, end), self.fade)
 
     @property
     def cycles(self) -> float:

@@ -26,6 +26,16 @@ def ramp(position: np.ndarray) -> np.ndarray:
     return position - np.sin(2 * np.pi * position) / (2 * np.pi)
 
 
+def window_over(times: np.ndarray, span: tuple[float, float], fade: float) -> np.ndarray:
+    """Zero outside a span, and one within it but for ``fade`` at each end."""
+    return ramp(np.minimum(times - span[0], span[1] - times) / fade)
+
+
+def taper(size: int, steepness: float) -> np.ndarray:
+    """A window whose halves each rise over one part in ``steepness`` of their length."""
+    return ramp(steepness * (1 - abs(np.linspace(-1, 1, size))))
+
+
 def faded(samples: np.ndarray, stretches: np.ndarray, fade: int, size: int) -> np.ndarray:
     """``size`` samples: each stretch less its mean, faded over ``fade`` samples; zero elsewhere."""
     result, rise = np.zeros(size), ramp((np.arange(fade) + 0.5) / fade)

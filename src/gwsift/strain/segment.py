@@ -12,6 +12,9 @@ from gwsift.strain.whiten import Whitener
 
 Span = tuple[float, float]
 
+# Seconds over which a model fades at the ends of the window on which it was periodic.
+WRAP = 0.1
+
 
 def coefficients(samples: np.ndarray) -> np.ndarray:
     """Fourier coefficients, scaled so that ``Re(a · conj(b))`` is the dot product of samples.

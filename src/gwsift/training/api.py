@@ -10,7 +10,7 @@ from gwsift import __version__
 from gwsift.errors import GwsiftError
 from gwsift.models.catalog import Catalog
 from gwsift.models.model import Model
-from gwsift.strain.gaps import ramp
+from gwsift.strain.gaps import window_over
 from gwsift.strain.triggers import Triggers
 from gwsift.training.from_rows import from_rows
 from gwsift.training.from_strain import from_strain, is_several
@@ -124,7 +124,7 @@ def _signal_model(catalog: Catalog, sweep: Sweep, progress: Progress) -> Model:
     faded = []
     for waveform in waveforms:
         position = np.linspace(0, 1, len(waveform))
-        faded.append(waveform * ramp(np.minimum(position, 1 - position) / END_FADE))
+        faded.append(waveform * window_over(position, (0, 1), END_FADE))
     # One simulation at several masses must not be scored against itself.
     several = "total_mass" in catalog.parameters
     families = [name.rpartition("_M")[0] or name for name in catalog.names] if several else None

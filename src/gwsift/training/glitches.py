@@ -11,7 +11,7 @@ from gwsift.models.grouping import RATE, Examples, learn_groups
 from gwsift.models.groups import Group
 from gwsift.models.model import Model
 from gwsift.priors.screening import safe_groups
-from gwsift.strain.gaps import ramp
+from gwsift.strain.gaps import taper
 from gwsift.training.examples import Example
 from gwsift.training.scales import GLITCH_VARIATION
 from gwsift.training.sweep import Progress, Sweep, learn_scales
@@ -56,7 +56,7 @@ def _groups(examples: Sequence[Example]) -> tuple[tuple[Group, ...], dict[str, i
     )
     groups: list[Group] = []
     if short:
-        fade = ramp(20 * (1 - abs(np.linspace(-1, 1, 2 * half)))).astype(np.float32)
+        fade = taper(2 * half, 20).astype(np.float32)
         middle = slice(len(short[0].noisy) // 2 - half, len(short[0].noisy) // 2 + half)
         noisy = np.array([one.noisy[middle] * fade for one in short])
         masked = np.array([one.masked[middle] * fade for one in short])
