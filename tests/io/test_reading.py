@@ -53,7 +53,17 @@ def test_start_may_be_utc(with_gap):
     assert gwsift.read(with_gap[0], start="2017-08-17 12:41:04.5")["L1"].t0 == 1187008882.5
 
 
-@pytest.mark.parametrize("line", ["L L1_TEST {t} 4 file://localhost{p}", "{p} {t} 4 0 0", "{p}"])
+@pytest.mark.parametrize(
+    "line",
+    [
+        "L L1_TEST {t} 4 file://localhost{p}",
+        "L L1_TEST {t}.0 4.0 {p.name}",
+        "- - - - file://node7{p}",
+        "L - {t} 4 gsiftp://far.invalid/{p.name}\nL - {t} 4 /lost/{p.name}\nL - {t} 4 {p}",
+        "{p}\t{t}.000000 4.000000  0.000000 0.000000",
+        "{p}",
+    ],
+)
 def test_a_cache_stands_for_its_files(tmp_path, line):
     entries = [line.format(p=part(tmp_path, s, s + 4, ".gwf"), t=T0 + s) for s in (4, 0)]
     entries.append(line.format(p=tmp_path / f"L-L1_TEST-{T0 + 8}-4.gwf", t=T0 + 8))
@@ -62,6 +72,27 @@ def test_a_cache_stands_for_its_files(tmp_path, line):
     np.testing.assert_array_equal(gwsift.read(cache, end=T0 + 8)["L1"].load().samples, SAMPLES)
     with pytest.raises(GwsiftError, match="No such file"):
         gwsift.read(cache)
+
+
+def test_lists_may_nest_and_escape_their_paths(tmp_path):
+    path = part(tmp_path, 0, 8, ".gwf").rename(tmp_path / "my frame.gwf")
+    (tmp_path / "inner.lcf").write_text(f"L A {T0} 8 {path.as_uri()}\nL A {T0 + 8} 8 absent.gwf\n")
+    (tmp_path / "outer.ffl").write_text(f"inner.lcf {T0} {T0 + 16}\n")
+    assert gwsift.read(tmp_path / "outer.ffl", end=T0 + 8)["L1"].paths == [path]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("# none\n", "lists no files"),
+        ("a.ffl 0 1", "lists itself"),
+        ("L A 0 8 osdf:///a.gwf", "'osdf:///a.gwf', which is not a local file"),
+    ],
+)
+def test_a_list_without_local_files_is_explained(tmp_path, text, message):
+    (tmp_path / "a.ffl").write_text(text)
+    with pytest.raises(GwsiftError, match=message):
+        gwsift.read(tmp_path / "a.ffl")
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,8 @@ import h5py
 import numpy as np
 
 from gwsift.errors import GwsiftError
-from gwsift.io.masks import Mask
+from gwsift.io.channels import qualified
+from gwsift.io.masks import MASK_NAME, Mask
 from gwsift.io.piece import Extras, File, Piece, Timing, chunks, settle_timing
 from gwsift.io.times import to_utc
 from gwsift.limits import MAX_LOADED_SAMPLES, MIN_SAMPLE_RATE
@@ -42,13 +43,38 @@ class Hdf5Piece(Piece):
     def masks(self) -> list[Mask]:
         masks = []
         with h5py.File(self.path) as file:
-            for kind, stem in _GWOSC_MASKS.items():
-                if (dataset := file.get(f"{stem}mask")) is not None:
-                    t0 = float(dataset.attrs["Xstart"])
-                    values = dataset[: math.ceil(end_time(self) - t0)].astype(np.uint32)
-                    bits = tuple(map(_text, file[f"{stem}Shortnames"][: 8 * values.itemsize]))
-                    masks.append(Mask(kind, f"{self.name[:2]}:GWOSC-{kind}MASK", t0, values, bits))
-        return masks
+            for key, channel in _mask_channels(file, self.name[:2]).items():
+                rate, t0 = _timing(file[key])[1]
+                if rate and t0 is not None:
+                    values = file[key][: max(math.ceil((end_time(self) - t0) * rate), 0)]
+                    names = file.get(key.removesuffix("mask") + "Shortnames", ())[:64]
+                    masks.append(Mask(channel, t0, rate, values, tuple(map(_text, names))))
+        return sorted(masks, key=lambda mask: mask.channel)
+
+
+def _mask_channels(file: h5py.File, detector: str) -> dict[str, str]:
+    """The datasets that are a detector's masks, each with its channel."""
+    channels = {
+        key: qualified(key.rpartition("/")[2], detector)
+        for key in _rows(file)
+        if MASK_NAME.search(key) and detector_of(key.rpartition("/")[2]) in (None, detector)
+    }
+    for kind, stem in _GWOSC_MASKS.items():
+        if f"{stem}mask" in channels:
+            name = _gwosc_name(file[f"{stem}mask"], f"GWOSC-{kind}MASK")
+            channels[f"{stem}mask"] = f"{detector}:{name}"
+    return channels
+
+
+def _gwosc_name(dataset: h5py.Dataset, default: str) -> str:
+    """The channel, less its detector, that GWOSC's newer files give beside a dataset."""
+    return _text(dataset.parent["GWOSCmeta"][()]) if "GWOSCmeta" in dataset.parent else default
+
+
+def _rows(file: h5py.File) -> dict[str, h5py.Dataset]:
+    items: dict[str, Any] = {}
+    file.visititems(items.__setitem__)
+    return {key: item for key, item in items.items() if getattr(item, "ndim", 0) == 1}
 
 
 def channels(file: File) -> list[str]:
@@ -72,15 +98,12 @@ def open_piece(file: File, channel: str, given: Timing) -> Piece:
 
 def _series(file: h5py.File) -> dict[str, h5py.Dataset]:
     if _GWOSC_STRAIN in file and "meta/Detector" in file:
-        # The name that gwpy gives it.
-        kind = _text(file["strain/GWOSCmeta"][()]) if "strain/GWOSCmeta" in file else "Strain"
+        kind = _gwosc_name(file[_GWOSC_STRAIN], "Strain")  # The name that gwpy gives it.
         return {f"{_text(file['meta/Detector'][()])}:{kind}": file[_GWOSC_STRAIN]}
-    keys: list[str] = []
-    file.visit(keys.append)
     rows = [
         item
-        for item in map(file.get, keys)
-        if isinstance(item, h5py.Dataset) and item.ndim == 1 and item.dtype.kind == "f"
+        for key, item in _rows(file).items()
+        if item.dtype.kind == "f" and not MASK_NAME.search(key)
         if _text(item.attrs.get("xunit", "s")) == "s" and "delta_f" not in item.attrs
     ]
     fast = [row for row in rows if (_timing(row)[1].sample_rate or 0) >= MIN_SAMPLE_RATE]
@@ -144,19 +167,21 @@ def write_gwosc(path: Path, source: Source, extras: Extras) -> None:
         file.update({f"meta/{name}": value for name, value in meta.items()})
         if kind != "Strain":
             file["strain/GWOSCmeta"] = kind
+        stems = {_GWOSC_MASKS[mask.kind]: mask for mask in extras.masks if mask.kind}
         for mask in extras.masks:
-            stem, values = _GWOSC_MASKS[mask.kind], mask.over(start, start + duration).values
-            file[f"{stem}mask"] = values
-            file[f"{stem}mask"].attrs.update(
-                time_axis, Xspacing=1.0, Npoints=len(values), Bits=len(mask.bits)
+            stem = _GWOSC_MASKS.get(mask.kind, "")
+            key = f"{stem}mask" if stems.get(stem) is mask else f"quality/{mask.channel}"
+            file[key] = values = mask.over(start, start + duration).values
+            file[key].attrs.update(
+                time_axis, Xspacing=1 / mask.rate, Npoints=len(values), Bits=len(mask.bits)
             )
         if like:
             with h5py.File(like.path) as original:
                 _complete(file, original)
-        for mask in extras.masks:
+        for stem, mask in stems.items() if not like else ():
+            file[stem.rpartition("/")[0] + "/GWOSCmeta"] = mask.channel.partition(":")[2]
             for part in ("Shortnames", "Descriptions"):
-                if (key := _GWOSC_MASKS[mask.kind] + part) not in file:
-                    file[key] = np.array([bit.encode() for bit in mask.bits], "S")
+                file[stem + part] = np.array([bit.encode() for bit in mask.bits], "S")
 
 
 def _whole(value: float) -> float:

@@ -1,31 +1,65 @@
-"""GWOSC's data-quality and hardware-injection masks."""
+"""Masks and state vectors: what a file says of the quality of its data, and of injections."""
 
 import math
+import re
 from dataclasses import dataclass, replace
 
 import numpy as np
 
+from gwsift.strain.gaps import runs
+
+# The names of such channels at GWOSC, LIGO, Virgo and KAGRA.
+MASK_NAME = re.compile(r"(DQ|INJ)MASK$|STATE_?VECTOR|DQ_VECTOR", re.IGNORECASE)
+# Data that fail one of these hold a transient signal, or are not strain at all.
+INJECTED, INVALID = ("NO_CBC_HW_INJ", "NO_BURST_HW_INJ"), ("DATA", "HOFT_OK")
+# The tests that the bits stand for where a file does not name them, by the end of the channel's
+# name. LIGO's and Virgo's state vectors agree in these (LIGO-G1700234).
+_USUAL_BITS = {
+    "DQMASK": {"DATA": 0},
+    "INJMASK": {"NO_CBC_HW_INJ": 0, "NO_BURST_HW_INJ": 1},
+    "(CALIB|ANALYSIS)_STATE_VECTOR.*": {"HOFT_OK": 0, "NO_CBC_HW_INJ": 6, "NO_BURST_HW_INJ": 7},
+}
+
 
 @dataclass(frozen=True)
 class Mask:
-    """One word for each second. A bit is set where the data pass the test that it stands for."""
+    """Evenly spaced words. A bit is set where the data pass the test that it stands for."""
 
-    kind: str  # "DQ" or "INJ".
     channel: str
     t0: float
+    rate: float
     values: np.ndarray
-    bits: tuple[str, ...]  # The tests' names, from the lowest bit.
+    bits: tuple[str, ...] = ()  # The tests' names, from the lowest bit.
+
+    @property
+    def kind(self) -> str:
+        """``DQ`` or ``INJ`` for GWOSC's two masks, and otherwise empty."""
+        found = MASK_NAME.search(self.channel)
+        return (found[1] or "").upper() if found and self.rate == 1 else ""
+
+    @property
+    def words(self) -> np.ndarray:
+        """The values as integers; some detectors store them as floats."""
+        return np.nan_to_num(self.values, posinf=0, neginf=0).astype(np.int64)
 
     def over(self, start: float, end: float) -> "Mask":
-        """The mask for each second from GPS ``start`` to ``end``.
+        """The mask from GPS ``start`` to ``end``.
 
-        A second that straddles two of the mask's own passes only the tests that both pass.
+        A word that straddles two of the mask's own passes only the tests that both pass.
         """
-        begins = np.arange(start - self.t0, end - self.t0)[: math.ceil(end - start)]
-        ends = np.minimum(begins + 1, end - self.t0)
-        padded = np.pad(self.values, 1)
+        low, high = (start - self.t0) * self.rate, (end - self.t0) * self.rate
+        begins = low + np.arange(math.ceil(high - low))
+        padded = np.pad(self.words, 1)
         first, last = (
             padded.take(index.astype(int) + 1, mode="clip")
-            for index in (np.floor(begins), np.ceil(ends) - 1)
+            for index in (np.floor(begins), np.ceil(np.minimum(begins + 1, high)) - 1)
         )
-        return replace(self, t0=start, values=first & last)
+        return replace(self, t0=start, values=(first & last).astype(self.values.dtype))
+
+    def failing(self, *tests: str) -> list[tuple[float, float]]:
+        """The GPS spans that fail any of these tests, of those that the mask holds."""
+        usual = (bits for name, bits in _USUAL_BITS.items() if re.search(name + "$", self.channel))
+        bits = {name: bit for bit, name in enumerate(self.bits)} or next(usual, {})
+        wanted = sum(1 << bits[test] for test in tests if test in bits)
+        spans = self.t0 + runs(self.words & wanted != wanted) / self.rate
+        return [(start, end) for start, end in spans.tolist()]

@@ -20,6 +20,11 @@ def span_in_name(path: Path) -> tuple[float, float] | None:
     return (float(found[1]), float(found[2])) if found and int(found[2]) else None
 
 
+def type_in_name(path: Path) -> str:
+    """The observatory and the kind of data that a file's name states, as in ``L-L1_HOFT_C00``."""
+    return path.name.rsplit("-", 2)[0] if span_in_name(path) else ""
+
+
 def detector_in_name(path: Path) -> str | None:
     """The detector that a file's name mentions, if it mentions just one."""
     if found := re.match(r"([A-Z])-(\1\d)[_-]", path.name):

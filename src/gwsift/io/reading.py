@@ -3,15 +3,16 @@
 import math
 import os
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from gwsift.errors import GwsiftError
-from gwsift.io import channels
+from gwsift.io import channels, gwf
 from gwsift.io.caches import CACHE_SUFFIXES, files_in_cache
 from gwsift.io.formats import reader_of
-from gwsift.io.names import detector_in_name
+from gwsift.io.names import detector_in_name, type_in_name
 from gwsift.io.piece import File, Piece, Timing, UnreadableError, reading
 from gwsift.io.recording import Recording, join
 from gwsift.io.times import Time, to_gps
@@ -103,16 +104,21 @@ def survey(
 
     given = Timing(sample_rate, None if t0 is None else to_gps(t0))
     paths, whole = _expand(paths, span, found.failures), []
+    unclear: dict[Path, list[str]] = {}  # The channels of the files that gave no strain.
     for done, path in enumerate(paths, 1):
         try:
             with reading(path):
                 file, reader = File.at(path), reader_of(path)
-                names = channels.choose(reader.channels(file), wanted, detectors)
+                unclear[path] = reader.channels(file)
+                names = channels.choose(unclear[path], wanted, detectors)
                 whole += [reader.open_piece(file, name, given) for name in names]
+                del unclear[path]
         except UnreadableError as failure:
             found.failures.append(failure)
         progress("Opening files", done, len(paths))
 
+    gaps = _frames_without_the_channel(unclear, whole)
+    found.failures = [failure for failure in found.failures if failure.path not in gaps]
     whole = _with_detectors(whole, wanted, detectors)
     found.pieces = [part for piece in whole if (part := piece.between(*span))]
     if not found.failures:
@@ -142,6 +148,19 @@ def _expand(
         except UnreadableError as failure:
             failures.append(failure)
     return list(dict.fromkeys(path.absolute() for path in files))
+
+
+def _frames_without_the_channel(held: dict[Path, list[str]], pieces: list[Piece]) -> set[Path]:
+    """The files that merely lack the channel that other frames of their type have."""
+    usual = defaultdict(set)
+    for piece in pieces:
+        if piece.format == "gwf":
+            usual[type_in_name(piece.path)].add(piece.key)
+    return {
+        path
+        for path, names in held.items()
+        if (keys := usual[type_in_name(path)]) and keys.isdisjoint(names) and reader_of(path) is gwf
+    }
 
 
 def _with_detectors(pieces: list[Piece], wanted: list[str], detectors: list[str]) -> list[Piece]:
