@@ -36,12 +36,14 @@ class Noise:
         undone: The spectrum that was divided out, if the data are already whitened.
         band: The frequencies to use.
         recorded: Whether the data are known to hold noise, and so may correct ``asd``.
+        whitener: The one to use as it is, in place of all the above.
     """
 
     asd: Spectrum | None = None
     undone: Spectrum | None = None
     band: Band | None = None
     recorded: bool = True
+    whitener: Whitener | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,14 +122,17 @@ def read_block(
     ):
         stretches = runs(np.isfinite(strain))  # A simulated signal with no noise around it.
     stretches = stretches[np.diff(stretches)[:, 0] >= min(4 * EDGE * native, len(strain))]
-    if not stretches.size or (not noise.asd and np.diff(stretches).sum() < MIN_DURATION * native):
+    known = noise.asd or noise.whitener
+    if not stretches.size or (not known and np.diff(stretches).sum() < MIN_DURATION * native):
         return None
     if rate != native:
         strain = at_rate(faded(strain, stretches, round(FADE * native), len(strain)), native, rate)
         stretches = np.rint((stretches / native + [FADE, -FADE]) * rate).astype(int)
     band = common_band(native, noise.band)
     try:
-        whitener = condition(strain, rate, noise.asd, band, stretches, noise.recorded, noise.undone)
+        whitener = noise.whitener or condition(
+            strain, rate, noise.asd, band, stretches, noise.recorded, noise.undone
+        )
     except GwsiftError:
         if not noise.asd and len(stretches) > 1:
             return None  # The gaps leave too little to estimate the noise from.

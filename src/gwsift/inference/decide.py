@@ -109,6 +109,7 @@ def weigh(account: Account, place: Place) -> tuple[Account, float]:
     A glitch alone must beat every account with a signal by the threshold. Failing that, a glitch
     on a signal must beat the signal alone by as much. Otherwise the data stay as they are.
     """
+    account.scene.priors.checkpoint()
     suspect = place.suspect
     noise = account.without(suspect.parts if suspect else ())
     stands_out = account.log_weight - noise.log_weight

@@ -49,6 +49,7 @@ def grow(
         return found.take(allowed & ~found.touch(refused))
 
     for _ in range(MOST_TRIES):
+        priors.checkpoint()
         loud = loud_tiles(fit.residual, NAMED_SEED if named else LOW_SEED, span)
         least = np.where(loud.frequency < ARCH, LOW_SEED, SEED)
         loud = seeds(loud.take((loud.snr > least) | (named(loud) if named else False)))

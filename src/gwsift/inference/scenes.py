@@ -1,6 +1,6 @@
 """Finding scenes: the spans of time in which some detector holds something to explain."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -81,6 +81,7 @@ class Priors:
         sought: The groups that are searched for by themselves, and not only where a tile is loud.
         threshold: The log odds above which something that no signal explains is a glitch.
         caution: Scales how loud a thing beside a signal may be and still count as its misfit.
+        checkpoint: Called before each step of the work. A stream raises in it when time is up.
     """
 
     groups: tuple[Group, ...] | None
@@ -92,6 +93,7 @@ class Priors:
     sought: tuple[Group, ...] = ()
     threshold: float = THRESHOLD
     caution: float = 1.0
+    checkpoint: Callable[[], None] = lambda: None
 
     def spans(self) -> list[Span]:
         """The times that belong to a scene whatever the data hold."""

@@ -37,7 +37,7 @@ def sift(sources: Mapping[str, Source], span: Span, settings: Settings) -> dict[
     """Clean one GPS span of all detectors, again if their glitches had corrupted a spectrum."""
     blocks = {n: b for n in sources if (b := block_of(n, sources[n], span, settings))}
     for turn in range(1, PASSES + 1):
-        ledgers = explain(blocks, _priors(blocks, span[0], settings))
+        ledgers = explain(blocks, priors_of(blocks, span[0], settings))
         rows = {name: ledger.close() for name, ledger in ledgers.items()}
         noise = {name: _noise_after(ledger, settings) for name, ledger in ledgers.items()}
         corrupted = [
@@ -53,11 +53,14 @@ def sift(sources: Mapping[str, Source], span: Span, settings: Settings) -> dict[
     return {name: found.get(name, Findings()) for name in sources}
 
 
-def explain(blocks: Mapping[str, Block], priors: Priors) -> dict[str, Ledger]:
-    """Find the scenes, decide each, and subtract its glitches."""
+def explain(
+    blocks: Mapping[str, Block], priors: Priors, since: float = -np.inf
+) -> dict[str, Ledger]:
+    """Find the scenes ``since`` a time, decide each, and subtract its glitches."""
     ledgers = {name: Ledger(block, priors) for name, block in blocks.items()}
     searches = {name: Search.of(ledger.block, priors.sought) for name, ledger in ledgers.items()}
-    for span in find_spans([search.triggers for search in searches.values()], priors.spans()):
+    spans = find_spans([search.triggers for search in searches.values()], priors.spans())
+    for span in ((max(start, since), end) for start, end in spans if end > since):
         left = {name: ledger.block for name, ledger in ledgers.items()}
         if scene := Scene.of(left, searches, span, priors):
             decision = decide(scene)
@@ -67,17 +70,19 @@ def explain(blocks: Mapping[str, Block], priors: Priors) -> dict[str, Ledger]:
     return ledgers
 
 
-def block_of(detector: str, source: Source, span: Span, settings: Settings) -> Block | None:
-    """A detector's block, with times from the span's start."""
+def block_of(
+    detector: str, source: Source, span: Span, settings: Settings, whitener: Whitener | None = None
+) -> Block | None:
+    """A detector's block, with times from the span's start. A stream knows its ``whitener``."""
     rate = working_rate(source.sample_rate)
     asd = settings.asd.get(detector)
     noise = Noise(asd, None, settings.band)
     if settings.whitened:
         noise = Noise(None, asd or design_spectrum(rate), settings.band)
-    return read_block(detector, source, span, span[0], noise, rate)
+    return read_block(detector, source, span, span[0], replace(noise, whitener=whitener), rate)
 
 
-def _priors(blocks: Mapping[str, Block], epoch: float, settings: Settings) -> Priors:
+def priors_of(blocks: Mapping[str, Block], epoch: float, settings: Settings) -> Priors:
     """What the user has said, in the blocks' time."""
     waveforms: dict[float, dict[str, Segment]] = defaultdict(dict)
     for name, peak in settings.peaks().items():
