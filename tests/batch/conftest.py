@@ -39,6 +39,19 @@ def night(tmp_path_factory):
     return Night(Strain(samples, RATE, T0, "L1:STRAIN"), paths, settings, folder / "out", run)
 
 
+@pytest.fixture(scope="package")
+def brief(tmp_path_factory):
+    """Files of 16 s by detector and seconds from `T0`. The first two hold one burst at 8 s."""
+    folder, size = tmp_path_factory.mktemp("brief"), 16 * RATE
+    spectrum, rng, paths = simulate.design_spectrum(RATE), np.random.default_rng(6), {}
+    burst = simulate.at_snr(simulate.blip(size, RATE, 8, 60, 1), 30, RATE, spectrum)
+    for name, start in ("H1", 0), ("L1", 0), ("L1", 1000), ("L1", 2000):
+        samples = simulate.noise(rng, size, RATE, spectrum) + (0 if start else burst)
+        paths[name, start] = folder / f"{name[0]}-{name}_SIM-{T0 + start}-16.hdf5"
+        write_series(paths[name, start], Strain(samples, RATE, T0 + start, f"{name}:STRAIN"))
+    return paths
+
+
 @pytest.fixture
 def contents():
     """Each file of a folder, hidden ones too, and its bytes."""

@@ -50,6 +50,15 @@ def test_local_workers_are_other_processes_with_their_own_environment(monkeypatc
     assert os.environ == before
 
 
+def test_a_worker_with_another_gwsift_is_refused(monkeypatch):
+    options = {"n_workers": 1, "dashboard_address": "127.0.0.1:0", "host": "127.0.0.1"}
+    with LocalCluster(**options) as cluster, open_pool(scheduler=cluster) as pool:
+        assert pool.submit(os.getpid).result() != os.getpid()
+        monkeypatch.setattr("gwsift.batch.pool.build", lambda: "9.9+0")
+        with pytest.raises(GwsiftError, match=r"a worker has gwsift .*, not 9\.9\+0"):
+            pool.submit(os.getpid).result()
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [

@@ -153,9 +153,8 @@ def test_one_bad_file_does_not_stop_the_rest(night, tmp_path, damage):
     run = clean(night, tmp_path / "out", paths, gwsift.Settings(glitches=(*good, good[0] + 140)))
     (failure,) = run.failures
     assert str(bad) in failure
-    assert [path.name for path in run.outputs] == [p.name for p in night.run.outputs[::2]] + [
-        "transients.csv"
-    ]
+    kept = night.run.outputs[:1] + night.run.outputs[2:]
+    assert [path.name for path in run.outputs] == [path.name for path in kept]
     assert not list((tmp_path / "out").glob("*-1300000100-*"))
     assert set(good) <= {round(row.time) for row in run.transients if row.patch}
     assert run.summaries[0].seconds_unsearched >= 100

@@ -68,11 +68,24 @@ def test_two_detectors_each_in_its_own_format(inputs, tmp_path):
         "L-L1_GWSIFT_PSD.txt",
         "L-L1_GWSIFT_RECORD.json",
         "report.html",
+        "run.manifest",
+        "segments.xml",
         "transients.csv",
     ]
     (row,) = (row for row in rows(tmp_path) if row["detector"] == "L1")
     assert float(row["time"]) == pytest.approx(BLIP, abs=0.02)
     assert f"{float(row['time']):.3f}" in result.stdout
+
+
+def test_independent_runs_gather_what_separate_commands_left(inputs, tmp_path):
+    files, options = (inputs / "h1.gwf", inputs / "l1.hdf5"), ("-o", tmp_path, "--no-report")
+    assert run(files[1], *options).exit_code == 0
+    second = run(files[0], *options, "--resume")
+    assert f"not in the table: L-L1_GWSIFT_RECORD-{T0}-32.json" in second.stdout
+    assert not rows(tmp_path)
+    both = run(*files, *options, "--independent")
+    assert "left as they were: 2" in both.stdout and "not in the table" not in both.stdout
+    assert [row["detector"] for row in rows(tmp_path)] == ["L1"]
 
 
 def test_a_frame_and_its_spectrum_load_in_gwpy_pycbc_and_bilby(inputs, tmp_path):
@@ -178,7 +191,7 @@ def test_a_disk_that_fills_leaves_nothing(inputs, tmp_path, form):
     result = subprocess.run(command, capture_output=True, text=True, preexec_fn=fill_at_100_kb)
     assert (result.returncode, list(tmp_path.iterdir())) == (1, [])
     (line,) = result.stderr.splitlines()
-    assert "File too large" in line
+    assert line == f"gwsift: {tmp_path}/H-H1_GWSIFT_CLEAN-{T0}-32.{form}: File too large"
 
 
 def test_gwoscs_masks_and_metadata_are_carried_over(data_dir, tmp_path):

@@ -10,8 +10,10 @@ from playwright.sync_api import sync_playwright
 
 import gwsift
 from gwsift.jobs.findings import Findings, Verdict
+from gwsift.jobs.review import Review
+from gwsift.report.index import Entry, write_index
 from gwsift.report.page import write_report
-from gwsift.report.summary import MAX_PICTURES
+from gwsift.report.summary import MAX_PICTURES, summarise
 
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
 MARKUP = '</td></title><img src=x onerror="window.ran=1"><script>window.ran=1</script>$\\x{$&amp;'
@@ -174,3 +176,25 @@ def test_any_of_thousands_can_be_found(visit, large):
 def test_every_row_shows_without_scripts(visit, large):
     page = visit(large[0], java_script_enabled=False)
     assert page.locator("#transients tbody tr:visible").count() == 5000
+
+
+def test_the_index_leads_to_each_stretch_and_back(run, visit, tmp_path):
+    busy = summarise("L1", run.source, run.findings)
+    quiet = busy._replace(start=busy.start + 1000, end=busy.end + 1000, transients=[])
+    review = Review("L1", busy.start + 12, True, [MARKUP])
+    entries = [Entry("first.html", [busy], [review]), Entry("", [quiet], [])]
+    write_index(tmp_path / "index.html", entries, [MARKUP], ["transients.csv"], MARKUP)
+    arguments = {"L1": run.source}, {"L1": run.findings}
+    write_report(tmp_path / "first.html", *arguments, index="index.html")
+    page = visit(tmp_path / "index.html")
+    assert page.evaluate("window.ran") is None and page.inner_text("body").count(MARKUP) == 3
+    assert "2 of 4 transients need a look" in page.inner_text("#headline")
+    rows = page.locator("#stretches tbody tr")
+    assert rows.count() == 2
+    page.select_option("#verdict", "partial")
+    assert [text.strip() for text in rows.locator("td").all_inner_texts()] == [
+        "1260000000", "2019-12-10 07:59:42", "L1", "40.0", "8.0", "9.2",
+        "1", "1", "0", "1", "1", "28.0",
+    ]  # fmt: skip
+    link = page.locator("#stretches a").get_attribute("href")
+    assert visit(tmp_path / link).get_by_text("All stretches").get_attribute("href") == "index.html"

@@ -1,17 +1,20 @@
 """The work of a run: blocks to sift, and files to write once the blocks around them are done."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from gwsift.batch.products import Draws, Products
-from gwsift.batch.record import as_json, describe_job, write_record
+from gwsift.batch.record import as_json, describe_job, describe_piece, write_record
 from gwsift.batch.segments import REACH, settings_for
+from gwsift.batch.writing import writing
 from gwsift.errors import GwsiftError, describe
 from gwsift.inference.block import PADDING
-from gwsift.io.piece import Piece, UnreadableError
+from gwsift.io.output import staged
+from gwsift.io.piece import File, Piece, UnreadableError, reading
 from gwsift.io.recording import Recording, join
 from gwsift.jobs.blocks import plan, require_searched
 from gwsift.jobs.findings import Findings
@@ -70,7 +73,7 @@ class Job:
     description: dict[str, Any]
     blocks: list[Block] = field(repr=False)
 
-    def gather(self, results: Iterable[Sifted]) -> Findings:
+    def _gather(self, results: Iterable[Sifted]) -> Findings:
         """The part of its blocks' findings that concerns the file."""
         piece, found = self.products.piece, Findings()
         for result in results:
@@ -96,14 +99,22 @@ class Job:
         require_searched(str(piece.path), findings)
         return findings
 
-    def for_worker(self) -> "Job":
-        """Just what `write` needs."""
-        return replace(self, blocks=[])
+    def writer(self, results: list[Sifted]) -> Callable[[Path], None]:
+        """The task that writes the file into a folder. It carries no blocks to its worker."""
+        unreadable = sorted({path.name for result in results for path in result.unreadable})
+        return partial(replace(self, blocks=[])._write, self._gather(results), unreadable)
 
-    def write(self, folder: Path, findings: Findings) -> None:
-        """Write the products and their record. Doing so twice does no harm."""
-        self.products.write(folder, findings, self.offset)
-        write_record(folder, self.products, self.description, findings)
+    def _write(self, findings: Findings, unreadable: list[str], folder: Path) -> None:
+        """An attempt has a folder of its own, as a worker that is given up may still be writing."""
+        piece = self.products.piece
+        if not folder.is_dir():
+            raise GwsiftError(f"a worker cannot see {folder.parent}; it needs a shared file system")
+        with writing(folder), staged(folder, overwrite=True, name="attempt") as attempt:
+            self.products.write(attempt, findings, self.offset)
+            write_record(attempt, self.products, self.description, findings, unreadable)
+            with reading(piece.path):
+                if File.at(piece.path) != piece.file:
+                    raise GwsiftError("changed while it was being cleaned")
 
 
 def plan_jobs(
@@ -117,7 +128,7 @@ def plan_jobs(
         return {name: one.within(start - REACH, end + REACH) for name, one in recordings.items()}
 
     blocks = [Block(span, near(*span), settings) for span in spans]
-    jobs = []
+    files, jobs = {piece: describe_piece(piece) for piece in pieces}, []
     for piece in pieces:
         products, start, end = (
             Products(piece, format or piece.format, draws),
@@ -128,6 +139,6 @@ def plan_jobs(
         first = bisect_right(spans, start - PATCH_REACH, key=lambda span: span[1])
         last = bisect_left(spans, end + PATCH_REACH, key=lambda span: span[0])
         offset = recordings[piece.name[:2]].index(start)
-        description = describe_job(products, context, spans[first:last], described)
+        description = describe_job(products, context, spans[first:last], described, files)
         jobs.append(Job(products, offset, description, blocks[first:last]))
     return jobs

@@ -9,8 +9,10 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError, Future
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from typing import Any, TypeVar
 
+from gwsift.batch.identity import build
 from gwsift.errors import GwsiftError, describe
 from gwsift.limits import MAX_WORKERS
 
@@ -35,13 +37,18 @@ LOCAL_CONFIG = {
 
 
 class Pool:
-    """Runs tasks through a Dask client or, without one, at once."""
+    """Runs tasks through a Dask client or, without one, at once.
 
-    def __init__(self, client: Any = None) -> None:
-        self._client = client
+    The workers of a ``remote`` pool were started by someone else, perhaps with another gwsift.
+    """
+
+    def __init__(self, client: Any = None, remote: bool = False) -> None:
+        self._client, self._remote = client, remote
 
     def submit(self, task: Callable[[], T], urgent: bool = False) -> "Future[T]":
         """Start a task. Dask starts it again elsewhere if its worker dies."""
+        if self._remote:
+            task = partial(_run_as, build(), task)
         if self._client:
             return self._client.submit(task, pure=False, priority=int(urgent))
         future: Future[T] = Future()
@@ -62,13 +69,20 @@ class Pool:
             yield started.popleft()
 
 
+def _run_as(wanted: str, task: Callable[[], T]) -> T:
+    if build() != wanted:
+        raise GwsiftError(f"a worker has gwsift {build()}, not {wanted}; start the workers again")
+    return task()
+
+
 def outcome(future: "Future[T]") -> T:
     """Wait for a task. One that keeps killing its workers is bad input, not the end of the run."""
     try:
         return future.result()
     except Exception as error:
         if type(error).__name__ == "KilledWorker":  # Dask is optional, so is not imported here.
-            raise GwsiftError("each worker that took it died; did it run out of memory?") from error
+            cause = "each worker that took it died; were they evicted, or out of memory?"
+            raise GwsiftError(cause) from error
         raise
 
 
@@ -109,7 +123,7 @@ def open_pool(workers: int = 1, scheduler: Any = None) -> Iterator[Pool]:
         if local:
             client.run(_prepare_worker)
         try:
-            yield Pool(client)
+            yield Pool(client, remote=not local)
         except CancelledError as error:
             raise GwsiftError("lost the Dask scheduler; repeat the command to resume") from error
 

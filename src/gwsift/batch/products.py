@@ -4,11 +4,12 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from gwsift import __version__
+from gwsift.batch.writing import writing
 from gwsift.io import gwf
 from gwsift.io.draws import write_draws
 from gwsift.io.formats import FORMATS, reader_of
@@ -83,21 +84,25 @@ class Products:
         def series(ending: str, read: Callable[[int, int], np.ndarray]) -> _Series:
             return _Series(piece.name + ending, piece.sample_rate, piece.t0, piece.size, read)
 
+        def save(what: str, write: Callable[..., None], *contents: Any, **options: Any) -> None:
+            with writing(folder / self.name(what)) as path:
+                write(path, *contents, **options)
+
         if self.format == "gwf":
             ours = series(GLITCH_ENDING, glitch), series(CLEAN_ENDING, clean)
-            gwf.write(folder / self.name("clean"), (series("", recorded), *ours), extras)
+            save("clean", gwf.write, (series("", recorded), *ours), extras)
         else:
-            form.write(folder / self.name("clean"), series("", clean), extras)
-            form.write(folder / self.name("glitch"), series("", glitch), extras)
+            save("clean", form.write, series("", clean), extras)
+            save("glitch", form.write, series("", glitch), extras)
         if masks and not form.holds_masks:
-            self._write_masks(folder / self.name("masks"), masks)
+            save("masks", self._write_masks, masks)
         spectrum = findings.spectrum()
         for what, density in (("asd", spectrum.asd), ("psd", spectrum.asd**2)):
             table = np.column_stack([spectrum.frequencies, density])
-            np.savetxt(folder / self.name(what), table, "%.9g", header=f"frequency {what}")
+            save(what, np.savetxt, table, "%.9g", header=f"frequency {what}")
         if self.draws.number:
             drawn = (findings.drawn(self.draws.seed, index) for index in range(self.draws.number))
-            write_draws(folder / self.name("draws"), piece, drawn, offset)
+            save("draws", write_draws, piece, drawn, offset)
 
     def _write_masks(self, path: Path, masks: tuple[Mask, ...]) -> None:
         """A row for each second, and a column of 0 and 1 for each test."""

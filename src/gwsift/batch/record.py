@@ -8,6 +8,7 @@ import hashlib
 import json
 import math
 from collections.abc import Iterable, Mapping
+from enum import Enum, auto
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -15,7 +16,10 @@ from typing import Any
 import numpy as np
 
 from gwsift import __version__
+from gwsift.batch.identity import build, fingerprint
 from gwsift.batch.products import Products
+from gwsift.batch.writing import writing
+from gwsift.io.formats import FORMATS
 from gwsift.io.piece import File, Piece
 from gwsift.io.recording import Recording
 from gwsift.io.spectra import read_spectrum
@@ -26,15 +30,31 @@ from gwsift.strain.segment import Span
 from gwsift.strain.series import end_time
 from gwsift.strain.spectrum import Spectrum
 
+# What comes of a record that is missing or damaged.
+_NO_RECORD = (OSError, ValueError, KeyError, TypeError)
+
+
+class State(Enum):
+    """What a folder holds of a job's result."""
+
+    FINISHED = auto()
+    PROVISIONAL = auto()  # All of it, but made while a file beside it could not be read.
+    MISSING = auto()  # None of it, some of it, or the result of another job.
+
 
 def describe_job(
-    products: Products, context: Iterable[Piece], spans: list[Span], settings: Any
+    products: Products,
+    context: Iterable[Piece],
+    spans: list[Span],
+    settings: Any,
+    described: Mapping[Piece, Any],
 ) -> dict[str, Any]:
     """All that decides a file's result. ``context`` is the files around it, of any detector."""
     return {
         "gwsift": __version__,
-        "input": _describe_piece(products.piece),
-        "context": [_describe_piece(piece) for piece in context if piece != products.piece],
+        "build": build(),
+        "input": described[products.piece],
+        "context": [described[piece] for piece in context if piece != products.piece],
         "blocks": as_json(spans),
         "settings": settings,
         "format": products.format,
@@ -42,16 +62,27 @@ def describe_job(
     }
 
 
-def _describe_piece(piece: Piece) -> dict[str, Any]:
+def describe_piece(piece: Piece) -> dict[str, Any]:
+    """Which samples of which file."""
     return {
         "file": piece.path.name,
         "bytes": piece.file.size,
         "modified_ns": piece.file.modified,
+        "fingerprint": _fingerprint(piece.path),
+        "key": piece.key,
+        "skipped": piece.skipped,
         "channel": piece.name,
         "sample_rate": piece.sample_rate,
         "start": piece.t0,
         "end": end_time(piece),
     }
+
+
+def _fingerprint(path: Path) -> str | None:
+    try:
+        return fingerprint(path)
+    except OSError:  # Its own job will fail and say why, while the others go on.
+        return None
 
 
 def as_json(value: Any) -> Any:
@@ -72,12 +103,15 @@ def as_json(value: Any) -> Any:
     return str(value)  # JSON has no NaN.
 
 
-def write_record(folder: Path, products: Products, job: dict[str, Any], findings: Findings) -> None:
-    """Write the record beside the other products."""
+def write_record(
+    folder: Path, products: Products, job: dict[str, Any], findings: Findings, unreadable: list[str]
+) -> None:
+    """Write the record beside the other products. The ``unreadable`` files counted as gaps."""
     piece = products.piece
     paths = [folder / name for name in sorted(products.names() - {products.name("record")})]
     record = {
         "job": job,
+        "unreadable": unreadable,
         "outputs": {path.name: path.stat().st_size for path in paths if path.exists()},
         "searched": [
             {"start": stretch.start, "end": stretch.end, "band": stretch.band}
@@ -90,17 +124,34 @@ def write_record(folder: Path, products: Products, job: dict[str, Any], findings
         ],
         "reviews": [one.summary() | {"signal": one.signal} for one in findings.reviews],
     }
-    (folder / products.name("record")).write_text(json.dumps(as_json(record), indent=1) + "\n")
+    with writing(folder / products.name("record")) as path:
+        path.write_text(json.dumps(as_json(record), indent=1) + "\n")
 
 
-def is_finished(folder: Path, products: Products, job: dict[str, Any]) -> bool:
+def state_of(folder: Path, products: Products, job: dict[str, Any]) -> State:
     """Whether the folder holds the whole result of just this job."""
     try:
-        record = json.loads((folder / products.name("record")).read_text())
+        record = _read(folder, products)
         sizes = {name: (folder / name).stat().st_size for name in record["outputs"]}
-        return record["job"] == job and sizes == record["outputs"]
-    except (OSError, ValueError, KeyError, TypeError):
-        return False
+        if record["job"] != job or sizes != record["outputs"]:
+            return State.MISSING
+        return State.PROVISIONAL if record["unreadable"] else State.FINISHED
+    except _NO_RECORD:
+        return State.MISSING
+
+
+def outputs_on_record(folder: Path, products: Products) -> set[str]:
+    """The files, in whatever format, that the record in these products' place speaks of."""
+    try:
+        listed = set(_read(folder, products)["outputs"])
+    except _NO_RECORD:
+        return set()
+    possible = (dataclasses.replace(products, format=form).names() for form in FORMATS)
+    return listed & set().union(*possible)
+
+
+def _read(folder: Path, products: Products) -> Any:
+    return json.loads((folder / products.name("record")).read_text())
 
 
 class SavedFindings(Findings):
@@ -111,7 +162,7 @@ class SavedFindings(Findings):
         self._folder, self._recording = folder, recording
         self._finished = {products.piece: products for products in finished}
         for products in finished:
-            record = json.loads((folder / products.name("record")).read_text())
+            record = _read(folder, products)
             spectrum = _SavedSpectrum(File.at(folder / products.name("asd")))
             self.transients += map(_transient, record["transients"])
             self.reviews += map(_review, record["reviews"])

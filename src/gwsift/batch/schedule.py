@@ -5,28 +5,28 @@ from collections.abc import Iterator
 from concurrent.futures import Future
 from contextlib import ExitStack, contextmanager
 from functools import partial
-from pathlib import Path
 from typing import Any
 
+from gwsift.batch.folder import Folder
 from gwsift.batch.jobs import Block, Job, Sifted
 from gwsift.batch.pool import open_pool, outcome
+from gwsift.batch.writing import writing
 from gwsift.errors import GwsiftError
 from gwsift.io.output import staged
 from gwsift.io.reading import Progress
 
 
 def work_through(
-    jobs: list[Job],
-    folder: Path,
-    replace: bool,
+    folder: Folder,
     workers: int,
     scheduler: Any,
     progress: Progress,
 ) -> dict[Job, str]:
-    """Clean and write each job's file, and return why any job failed.
+    """Clean and write each file that the folder lacks, and return why any job failed.
 
     Workers write into hidden folders, from which only this process moves files into place.
     """
+    jobs, path = folder.todo, folder.path.absolute()
     failures: dict[Job, str] = {}
 
     @contextmanager
@@ -39,12 +39,14 @@ def work_through(
     def finish(job: Job, stage: ExitStack, written: "Future[None]") -> None:
         with noting_failure(job), stage:
             outcome(written)
+            folder.make_way(job)
 
-    waiting = deque(sorted(jobs, key=lambda job: job.blocks[-1].span))
     needed = Counter(block for job in jobs for block in job.blocks)
     blocks = sorted(needed, key=lambda block: block.span)
+    order = {block: place for place, block in enumerate(blocks)}  # Detectors may share a span.
+    waiting = deque(sorted(jobs, key=lambda job: order[job.blocks[-1]]))
     sifted: dict[Block, Future[Sifted]] = {}
-    writing: deque[tuple[Job, ExitStack, Future[None]]] = deque()
+    underway: deque[tuple[Job, ExitStack, Future[None]]] = deque()
     total = len(blocks) + len(jobs)
     progress("Cleaning", 0, total)
     if not jobs:
@@ -58,15 +60,14 @@ def work_through(
             while waiting and waiting[0].blocks[-1] is block:
                 job = waiting.popleft()
                 with noting_failure(job):
-                    findings = job.gather(outcome(sifted[one]) for one in job.blocks)
+                    write = job.writer([outcome(sifted[one]) for one in job.blocks])
                     stage = stages.enter_context(ExitStack())
-                    name = job.products.name("record")
-                    hidden = stage.enter_context(staged(folder, overwrite=replace, name=name))
-                    write = partial(job.for_worker().write, hidden, findings)
-                    writing.append((job, stage, pool.submit(write, urgent=True)))
+                    with writing(path):
+                        hidden = stage.enter_context(staged(path, name=job.products.name("record")))
+                    underway.append((job, stage, pool.submit(partial(write, hidden), urgent=True)))
                 needed.subtract(job.blocks)
                 sifted = {one: result for one, result in sifted.items() if needed[one]}
-            while writing and (writing[0][2].done() or done == len(blocks)):
-                finish(*writing.popleft())
-            progress("Cleaning", done + len(jobs) - len(waiting) - len(writing), total)
+            while underway and (underway[0][2].done() or done == len(blocks)):
+                finish(*underway.popleft())
+            progress("Cleaning", done + len(jobs) - len(waiting) - len(underway), total)
     return failures

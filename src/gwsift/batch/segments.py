@@ -6,10 +6,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from gwsift.errors import GwsiftError
-from gwsift.io.names import span_in_name
+from gwsift.io.names import detector_in_name, span_in_name
 from gwsift.io.piece import Piece
+from gwsift.io.reading import Survey
 from gwsift.jobs.blocks import check_detectors
 from gwsift.jobs.settings import Settings
+from gwsift.strain.segment import Span
 from gwsift.strain.series import Source, end_time
 
 # Seconds beyond which nothing in a file bears on a block: more than a block's padding, and than
@@ -27,6 +29,23 @@ def split(pieces: Iterable[Piece]) -> list[list[Piece]]:
         groups[-1].append(piece)
         reached = max(reached, end_time(piece))
     return groups
+
+
+def judged_together(pieces: list[Piece], independent: bool) -> list[list[Piece]]:
+    """The segments of a run: of all detectors at once, or of each by itself."""
+    if not independent:
+        return split(pieces)
+    detectors = sorted({piece.name[:2] for piece in pieces})
+    return [each for name in detectors for each in split(p for p in pieces if p.name[:2] == name)]
+
+
+def spans_given(found: Survey) -> list[tuple[str, Span]]:
+    """The detector and the span of each input, by its name if it cannot be read."""
+    spans = [(piece.name[:2], (piece.t0, end_time(piece))) for piece in found.pieces]
+    for failure in found.failures:
+        detector, span = detector_in_name(failure.path), span_in_name(failure.path)
+        spans += [(detector, (span[0], sum(span)))] if detector and span else []
+    return sorted(spans)
 
 
 def overlaps(source: Source, start: float, end: float) -> bool:

@@ -45,6 +45,9 @@ def clean(
     asd: options.Asd = None,
     psd: options.Psd = None,
     whitened: options.Whitened = False,
+    independent: Annotated[
+        bool, Option("--independent", help="Judge each detector by itself, for time slides.")
+    ] = False,
     channel: options.Channel = None,
     detector: options.Detector = None,
     event: options.Event = None,
@@ -78,6 +81,7 @@ def clean(
 
     Times are GPS seconds or UTC dates. Options that name a time, a channel or a detector may be
     repeated. Give the files of all detectors at once: a transient that several see is kept.
+    For a search's time slides that is not safe: pass --independent.
     """
     from gwsift.batch.run import clean_files
     from gwsift.io.reading import read, survey
@@ -113,6 +117,7 @@ def clean(
             found,
             output,
             settings,
+            independent=independent,
             format=format,
             overwrite=overwrite,
             resume=resume,
@@ -156,8 +161,11 @@ def print_run(run: "Run") -> None:
         terminal.print(f"Already cleaned and left as they were: {run.reused} (--overwrite redoes).")
     names = [path.name for path in run.outputs]
     if len(names) > MAX_NAMED:
-        names[2:-2] = [f"... {len(names) - 4} more"]
+        names[2:-4] = [f"... {len(names) - 6} more"]
     terminal.print(f"\nResults in {run.outputs[0].parent}:", *names, sep="\n  ")
+    if run.others:
+        more = f" and {len(run.others) - 1} more" if len(run.others) > 1 else ""
+        terminal.print(f"! Left by other runs, and not in the table: {run.others[0].name}{more}")
     if run.frame_channels:
         terminal.print(f"The cleaned strain is in channel {' and '.join(run.frame_channels)}.")
 

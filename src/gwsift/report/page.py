@@ -5,6 +5,7 @@ import io
 import math
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -30,11 +31,13 @@ def write_report(
     inputs: Iterable[Path] = (),
     *,
     note: str = "",
+    index: str = "",
 ) -> None:
     """Write the report of a run, reading from its ``sources`` only the snippets that it draws.
 
     ``sources`` and ``findings`` are by detector, ``settings`` is a dataclass, ``inputs`` are the
-    files whose checksums to list, and ``note`` is a line of text to show under the title.
+    files whose checksums to list, ``note`` is a line of text to show under the title, and
+    ``index`` names the page that lists this one.
     """
     summaries = [summarise(name, source, findings[name]) for name, source in sources.items()]
     detectors = {id(row): one.detector for one in summaries for row in one.transients}
@@ -59,32 +62,36 @@ def write_report(
         id(one): _embedded(draw_review(Figure(), sources[name], findings[name], one))
         for one, name in pictured
     }
-    page = (
-        _environment()
-        .get_template("report.html")
-        .render(
-            note=note,
-            reviews=[(one, tracks.get(id(one))) for one, _ in reviews],
-            summaries=summaries,
-            counts=Counter(row.verdict for row in rows),
-            timeline=_embedded(figures.draw_timeline(Figure(), summaries)),
-            rows=rows,
-            pictures=pictures,
-            spectra=[
-                (name, one, _embedded(figures.draw_spectra(Figure(), one)))
-                for name, one in spectra.items()
-            ],
-            colours=figures.COLOURS,
-            brightest=figures.BRIGHTEST_SNR,
-            versions=provenance.versions(),
-            settings=provenance.describe_settings(settings) if settings else {},
-            inputs=[provenance.identify(file) for file in dict.fromkeys(map(Path, inputs))],
-        )
+    render(
+        path,
+        "report.html",
+        note=note,
+        index=index,
+        reviews=[(one, tracks.get(id(one))) for one, _ in reviews],
+        summaries=summaries,
+        counts=Counter(row.verdict for row in rows),
+        timeline=_embedded(figures.draw_timeline(Figure(), summaries)),
+        rows=rows,
+        pictures=pictures,
+        spectra=[
+            (name, one, _embedded(figures.draw_spectra(Figure(), one)))
+            for name, one in spectra.items()
+        ],
+        brightest=figures.BRIGHTEST_SNR,
+        versions=provenance.versions(),
+        settings=provenance.describe_settings(settings) if settings else {},
+        inputs=[provenance.identify(file) for file in dict.fromkeys(map(Path, inputs))],
     )
+
+
+def render(path: Path, template: str, **values: Any) -> None:
+    """Write a page, in which all text of the ``values`` is escaped."""
+    page = _environment().get_template(template).render(colours=figures.COLOURS, **values)
     # A file name need not be valid Unicode.
     path.write_text(page, encoding="utf-8", errors="backslashreplace")
 
 
+@cache
 def _environment() -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("gwsift.report"),

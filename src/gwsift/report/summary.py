@@ -1,10 +1,14 @@
 """What a run comes to: the time searched, the verdicts given and the transients worth a picture."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable
+from itertools import pairwise
 from typing import NamedTuple
 
+from igwn_segments import segment, segmentlist
+
 from gwsift.jobs.findings import Findings, Transient, Verdict
+from gwsift.strain.segment import Span
 from gwsift.strain.series import Source, end_time
 
 # Pictures on one page. Each takes about 70 kB and a sixth of a second.
@@ -50,6 +54,26 @@ def summarise(detector: str, source: Source, findings: Findings) -> Summary:
     return Summary(
         detector, source.name, source.sample_rate, source.t0, end, unsearched, findings.transients
     )
+
+
+def combined(summaries: Iterable[Summary]) -> list[Summary]:
+    """One summary for each detector and rate, of stretches that are in order of time."""
+    groups = defaultdict(list)
+    for one in summaries:
+        groups[one.detector, one.sample_rate].append(one)
+    result = []
+    for group in groups.values():
+        between = [(earlier.end, later.start) for earlier, later in pairwise(group)]
+        unsearched = union([*between, *(span for one in group for span in one.unsearched)])
+        rows = [row for one in group for row in one.transients]
+        spans = [(start, end) for start, end in unsearched]
+        result.append(group[0]._replace(end=group[-1].end, unsearched=spans, transients=rows))
+    return sorted(result, key=lambda one: one.detector)
+
+
+def union(spans: Iterable[Span]) -> segmentlist:
+    """The time that any span covers, as disjoint spans in order."""
+    return segmentlist(segment(*span) for span in spans if span[0] < span[1]).coalesce()
 
 
 def worth_a_picture(transients: Iterable[Transient]) -> list[Transient]:

@@ -1,5 +1,5 @@
-// Filters and sorts the table of transients. Only a page of rows is laid out, which keeps it quick.
-const table = document.getElementById("transients");
+// Filters and sorts a page's long table. Only a page of rows is laid out, which keeps it quick.
+const table = document.querySelector("table[data-page]");
 const [search, verdict, shown, more] = ["search", "verdict", "shown", "more"].map((id) =>
   document.getElementById(id),
 );

@@ -1,0 +1,36 @@
+"""Checksums that tell whether a result still belongs to its inputs and to this program."""
+
+import hashlib
+import json
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import gwsift
+
+# A fingerprint reads so many evenly spaced runs of so many bytes: all of a file up to 8 MB, and
+# too little of a long one to hold up a cluster while one process goes through every input.
+RUNS, RUN_BYTES = 32, 2**18
+
+
+def fingerprint(path: Path) -> str:
+    """Tells files apart that share a name, a size and a time, as those from archives may."""
+    digest, size = hashlib.sha256(), path.stat().st_size
+    with path.open("rb") as file:
+        for run in range(RUNS):
+            file.seek(max(file.tell(), (size - RUN_BYTES) * run // (RUNS - 1)))
+            digest.update(file.read(RUN_BYTES))
+    return digest.hexdigest()
+
+
+@cache
+def build() -> str:
+    """The version, with a checksum of the code and the models: these change between releases."""
+    root = Path(gwsift.__file__).parent
+    files = sorted(path for path in root.rglob("*") if path.suffix in (".py", ".h5"))
+    return f"{gwsift.__version__}+{checksum(list(map(fingerprint, files)))[:12]}"
+
+
+def checksum(value: Any) -> str:
+    """The SHA-256 of a value in JSON's types."""
+    return hashlib.sha256(json.dumps(value).encode()).hexdigest()
