@@ -2,6 +2,7 @@
 
 import json
 import threading
+from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlsplit
 
@@ -12,6 +13,7 @@ from typer.testing import CliRunner
 import gwsift
 from gwsift import GwsiftError
 from gwsift.cli.app import app
+from gwsift.io import open_data
 from gwsift.io.formats import FORMATS
 from gwsift.io.piece import Extras
 from gwsift.io.reading import survey
@@ -36,6 +38,11 @@ class Gwosc(BaseHTTPRequestHandler):
     def do_GET(self):
         path, query = urlsplit(self.path).path, dict(parse_qsl(urlsplit(self.path).query))
         self.server.asked.append(path)
+        if self.server.refusals.get(kind := "strain" if path.endswith(".hdf5") else "answer"):
+            status = self.server.refusals[kind].pop()
+            self.send_response(status)
+            self.end_headers()
+            return self.wfile.write(b"<html>Sign in to this network</html>")
         body = self.strain(path) if path.endswith(".hdf5") else self.answer(path, query)
         if body is None:
             return self.send_error(404)
@@ -55,6 +62,12 @@ class Gwosc(BaseHTTPRequestHandler):
         match path.removeprefix("/api/v2/").split("/"):
             case ["event-versions", "GW170817"] | ["event-versions", "GW170817-v3"]:
                 return VERSION
+            case ["event-versions", "GW170817-v1" | "GW170817-v2" as name]:
+                return VERSION | {"shortName": name, "version": int(name[-1])}
+            case ["event-versions", "GW170817-v1", "strain-files"]:
+                results = files([(1187008866, 34)], "download_url")
+            case ["event-versions", "GW170817-v2", "strain-files"]:
+                results = []
             case ["event-versions"]:
                 near = float(query["min-gps-time"]) <= EVENT <= float(query["max-gps-time"])
                 results = [VERSION] if near else []
@@ -85,6 +98,8 @@ def server(tmp_path, monkeypatch):
     with ThreadingHTTPServer(("127.0.0.1", 0), Gwosc) as server:
         server.url = f"http://127.0.0.1:{server.server_port}"
         server.asked, server.folder, server.cuts = [], tmp_path, False
+        server.refusals = {}
+        monkeypatch.setattr(open_data.RETRY, "backoff_factor", 0)
         monkeypatch.setattr("gwosc.api.DEFAULT_URL", server.url)
         monkeypatch.setattr("gwosc.api.v2.JSON_CACHE", {})
         monkeypatch.setenv("GWSIFT_CACHE", str(tmp_path / "cache"))
@@ -145,10 +160,48 @@ def test_a_broken_download_is_not_kept(server, tmp_path):
     assert gwsift.read(event="GW170817", detector="L1")["L1"].size == 32 * RATE
 
 
+@pytest.mark.parametrize("kind", ["answer", "strain"])
+def test_a_web_page_is_never_kept(server, tmp_path, kind):
+    server.refusals[kind] = [200]
+    with pytest.raises(GwsiftError, match="gave a web page"):
+        gwsift.read(event="GW170817", detector="L1")
+    assert not list((tmp_path / "cache").rglob("*.hdf5"))
+    assert gwsift.read(event="GW170817", detector="L1")["L1"].size == 32 * RATE
+
+
+def test_a_damaged_download_is_fetched_again():
+    (path,) = gwsift.read(event="GW170817", detector="L1")["L1"].paths
+    path.write_bytes(path.read_bytes()[:-8])
+    assert gwsift.read(event="GW170817", detector="L1")["L1"].load().size == 32 * RATE
+
+
+@pytest.mark.parametrize("kind", ["answer", "strain"])
+@pytest.mark.parametrize("status", [HTTPStatus.TOO_MANY_REQUESTS, HTTPStatus.SERVICE_UNAVAILABLE])
+def test_a_busy_server_is_asked_again_and_then_named(server, kind, status):
+    server.refusals[kind] = [status] * 9
+    with pytest.raises(GwsiftError, match=f"failed: {status.value} .*{status.phrase}"):
+        gwsift.read(event="GW170817", detector="L1")
+    assert gwsift.read(event="GW170817", detector="L1")["L1"].size == 32 * RATE
+    assert not server.refusals[kind]
+
+
+def test_a_version_gives_its_own_strain():
+    assert gwsift.read(event="GW170817", detector="L1")["L1"].size == 32 * RATE
+    assert gwsift.read(event="gw170817-V1", detector="L1")["L1"].size == 34 * RATE
+
+
+@pytest.mark.parametrize(("start", "end"), [(200, 300), (-50, 20), (-50, 300)])
+def test_a_span_that_reaches_into_a_gap_gives_what_there_is(start, end):
+    strain = gwsift.read(detector="L1", start=START + start, end=START + end)["L1"].load()
+    np.testing.assert_array_equal(strain.samples, SAMPLES[max(start, 0) * RATE : end * RATE])
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [
         ({"event": "GW990101"}, "knows no event 'GW990101'"),
+        ({"event": "GW170817-v2"}, "no G1, H1, L1 data .* in GW170817-v2"),
+        ({"event": "GW170817-v9"}, "knows no event 'GW170817-v9'"),
         ({"event": "../runs"}, "not an event's name"),
         ({"event": "GW170817", "detector": "K1"}, "no K1 data"),
         ({"event": "GW170817", "sample_rate": 2048}, "not at 2048 Hz"),
