@@ -29,6 +29,7 @@ def table_of(text, name="table.txt"):
         "# made on 2 May\n# time (s) strain\n  0.5  1.0D-21 # first\n# gap\n  1.5 -2.5D-21\n",
         "% time, strain\n0,5 1e-21\n1,5 −2,5e-21\n",
         "time|strain\n0.5|1e-21\n1.5|-2.5e-21\n",
+        "time,1080Lines,strain,snr\n0.5,0,1e-21,8\n1.5,1,-2.5e-21,9\n",
     ],
 )
 def test_a_table_reads_the_same_however_it_was_saved(text):
@@ -60,6 +61,9 @@ def test_numbers_come_back_exactly(values, separator, title, header, line_end):
         ("1\n3 4\n5 6\n", "line 1: '1' has 1 values"),
         ("t,h\n1,2\n\n3,oops\n", "line 4: 'oops' in column 2"),
         ("t,h\nn/a,2\n3,4\n5,6\n", "line 2: 'n/a' in column 1"),
+        ("t,kind\nsoon,a\n3,a\n5,b\n", "line 2: 'soon' in column 1"),
+        ("h\nabout 1.5\n3.5\n4.5\n", "line 2: 'about 1.5'"),
+        ("h\n1.5x\n3.5\n4.5\n", "line 2: '1.5x'"),
         ("#N/A\n3.5\n4.5\n", "line 1: '#N/A'"),
         ("1.5\n#DIV/0!\n4.5\n", "line 2: '#DIV/0!'"),
         ('h\n1.5\n""\n4.5\n', "line 3: nan"),

@@ -1,3 +1,4 @@
+import h5py
 import numpy as np
 import pytest
 
@@ -53,8 +54,6 @@ def test_bad_lists_are_refused(tmp_path, text, classes, message):
 
 
 def test_real_lists(data_dir):
-    import h5py
-
     folder = data_dir / "triggers"
     with h5py.File(folder / "omicron_L1_triggers.h5") as file:
         expected = np.sort(file["triggers"]["time"])
@@ -63,3 +62,54 @@ def test_real_lists(data_dir):
     assert np.array_equal(read_triggers(text).times, np.sort(np.loadtxt(text)[:, 0]))
     blips = read_triggers(folder / "gravityspy_o3a_sample.csv", ["blip"], "H1")
     assert 1252747032.963 in blips.times and set(blips.labels) == {"Blip"}
+
+
+def test_gravity_spys_release_has_classes_that_start_with_digits(tmp_path):
+    header = "event_time,ifo,peak_time,peak_time_ns,1400Ripples,1080Lines,Blip,ml_label,url1\n"
+    row = "1240000001.25,H1,1240000001,250000000,1e-9,0.99,0.01,1080Lines,https://a.invalid/b.png\n"
+    for count in (1, 3):
+        found = triggers_of(tmp_path, header + count * row, ["1080 lines"], "H1")
+        assert found.times.tolist() == count * [1240000001.25]
+
+
+def test_omicron_print_names_a_column_in_each_comment(tmp_path):
+    names = "# raw triggers\n# starting time [GPS]\n# peak time [GPS]\n# SNR [-]\n"
+    found = triggers_of(tmp_path, names + "1240000001.0000 1240000001.2500 8.00 \n")
+    assert found.times.tolist() == [1240000001.25]
+
+
+@pytest.mark.parametrize("text", ["", "# peak time [GPS]\n# SNR [-]\n", "event_time,ifo,label\n\n"])
+def test_a_list_may_be_empty(tmp_path, text):
+    assert len(triggers_of(tmp_path, text, ["Blip"], "H1")) == 0
+
+
+@pytest.mark.parametrize("text", ["Access denied\n", "time\n2019-04-22 20:26:23\n", "\0\1\2"])
+def test_other_text_is_not_an_empty_list(tmp_path, text):
+    with pytest.raises(GwsiftError, match=r"list\.csv"):
+        triggers_of(tmp_path, text)
+
+
+@pytest.mark.parametrize("count", [0, 2])
+def test_omicrons_hdf5_and_xml_and_astropys_hdf5(tmp_path, count):
+    from gwpy.table import EventTable
+
+    times = 1240000001.25 + np.arange(count)
+    with h5py.File(tmp_path / "a.h5", "w") as file:
+        file["triggers"] = np.rec.fromarrays([times - 1, times], names="tstart,time")
+        file["segments"] = np.rec.fromarrays([[1240000000.0], [1240000064.0]], names="start,end")
+    parts = {"peak_time": times.astype(np.int32), "peak_time_ns": np.full(count, 250_000_000, "i4")}
+    table = EventTable(parts | {"ifo": np.full(count, "L1")})
+    table.write(tmp_path / "b.xml.gz", format="ligolw", tablename="sngl_burst")
+    table.write(tmp_path / "c.h5", path="glitches", serialize_meta=True)
+    for name in ("a.h5", "b.xml.gz", "c.h5"):
+        assert read_triggers(tmp_path / name, detector="L1").times.tolist() == times.tolist()
+
+
+def test_other_formats_are_refused_by_name(tmp_path):
+    (tmp_path / "a.root").write_bytes(b"root\0\0 1 2\n")
+    with pytest.raises(GwsiftError, match=r"a\.root: ROOT files are not read"):
+        read_triggers(tmp_path / "a.root")
+    with h5py.File(tmp_path / "a.h5", "w") as file:
+        file.create_group("image_db").attrs["pandas_type"] = "frame"
+    with pytest.raises(GwsiftError, match="pandas' HDF5 files are not read"):
+        read_triggers(tmp_path / "a.h5")

@@ -2,8 +2,10 @@
 
 import math
 import zipfile
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from typing import IO
+from types import MappingProxyType
+from typing import IO, Any
 
 import numpy as np
 
@@ -20,23 +22,39 @@ def holds_arrays(path: str | Path) -> bool:
     return str(path).lower().endswith(ARRAY_SUFFIXES)
 
 
-def read_arrays(path: str | Path, file: IO[bytes] | None = None) -> dict[str, np.ndarray]:
-    """Every array in a file, by its path there. A gwpy series becomes two columns, x and y.
+def holds_xml(path: str | Path) -> bool:
+    """Whether the name is that of a LIGO_LW document."""
+    return str(path).lower().endswith((".xml", ".xml.gz"))
 
-    ``file``, such as a member of an archive, is read in place of ``path``.
+
+class Arrays(dict[str, np.ndarray]):
+    """The arrays of a file by their paths there, with the attributes of the file itself."""
+
+    attributes: Mapping[str, Any] = MappingProxyType({})
+
+
+def read_arrays(
+    path: str | Path,
+    file: IO[bytes] | None = None,
+    choose: Callable[[list[str]], Iterable[str]] = list,
+) -> Arrays:
+    """The arrays in a file. A gwpy or PyCBC series becomes two columns, x and y.
+
+    ``file``, such as a member of an archive, is read in place of ``path``. Of an HDF5 file, only
+    the arrays are read whose paths ``choose`` returns when given them all.
     """
     name = str(path)
     with reading(name), file or Path(path).open("rb") as stream:
         if name.lower().endswith(HDF5_SUFFIXES):
-            return _read_hdf5(stream, name)
+            return _read_hdf5(stream, name, choose)
         if name.lower().endswith(".npy"):
-            return {Path(name).stem: _read_npy(stream, name)}
+            return Arrays({Path(name).stem: _read_npy(stream, name)})
         with zipfile.ZipFile(stream) as archive:
             check_size(sum(member.file_size for member in archive.infolist()), name)
-            return {
-                member.removesuffix(".npy"): _read_npy(archive.open(member), name)
+            return Arrays(
+                (member.removesuffix(".npy"), _read_npy(archive.open(member), name))
                 for member in archive.namelist()
-            }
+            )
 
 
 def check_size(size: int, origin: str | Path) -> None:
@@ -57,21 +75,27 @@ def _read_npy(stream: IO[bytes], origin: str) -> np.ndarray:
     return npy.read_array(stream, allow_pickle=False)
 
 
-def _read_hdf5(stream: IO[bytes], origin: str) -> dict[str, np.ndarray]:
+def _read_hdf5(
+    stream: IO[bytes], origin: str, choose: Callable[[list[str]], Iterable[str]]
+) -> Arrays:
     import h5py
 
     with h5py.File(stream) as file:
+        if any("pandas_type" in item.attrs for item in filter(None, file.values())):
+            raise GwsiftError(f"{origin}: pandas' HDF5 files are not read; convert it to CSV")
         items: dict[str, h5py.HLObject] = {}
         file.visititems(items.__setitem__)
-        datasets = {name: item for name, item in items.items() if isinstance(item, h5py.Dataset)}
+        names = [name for name, item in items.items() if isinstance(item, h5py.Dataset)]
+        datasets = {name: items[name] for name in choose(names)}
         check_size(sum(item.nbytes for item in datasets.values() if item.shape), origin)
-        arrays = {}
+        arrays = Arrays()
+        arrays.attributes = dict(file.attrs)
         for name, item in datasets.items():
             if item.external or item.is_virtual:
                 raise GwsiftError(f"{origin}: {name!r} is kept in another file")
             values = np.asarray(item.asstr()[()] if item.dtype.kind == "O" else item[()])
-            if values.ndim == 1 and "dx" in item.attrs:
-                axis = item.attrs.get("x0", 0.0) + item.attrs["dx"] * np.arange(len(values))
+            if values.ndim == 1 and (step := item.attrs.get("dx", item.attrs.get("delta_f"))):
+                axis = item.attrs.get("x0", 0.0) + step * np.arange(len(values))
                 values = np.column_stack([axis, values])
             arrays[name] = values
         return arrays

@@ -3,16 +3,18 @@
 import re
 import tarfile
 import zipfile
-from collections.abc import Iterator, Sequence
-from io import BytesIO
-from itertools import groupby
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
+from functools import partial
+from itertools import chain, groupby
 from pathlib import Path, PurePosixPath
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
 
 from gwsift.errors import GwsiftError
 from gwsift.io.arrays import check_size, holds_arrays, read_arrays
+from gwsift.io.simulations import Run, one_file_each, published_runs, wanted_arrays
 from gwsift.io.tables import Table, name_key, read_table, reading
 from gwsift.io.waveform_tables import STRAIN_NAMES, TIME_NAMES, Clock, as_waveforms
 from gwsift.limits import MAX_CATALOG_WAVEFORMS
@@ -41,6 +43,7 @@ def read_catalog(
     Args:
         path: A folder, tar or zip archive of text tables, an HDF5 or npz file, or one table.
             Each has columns of time and strain, or of time and a real and an imaginary part.
+            The layouts of SXS, of LIGO–Virgo's NR format and of Richers et al. are known too.
         parameters: A text table with a column of the waveforms' names. A ``parameters.csv``
             among the waveforms is used by default.
         time_unit: ``"s"``, ``"ms"``, ``"us"``, or ``"M"`` for units of the total mass. It may
@@ -52,24 +55,26 @@ def read_catalog(
     path, clock = Path(path), Clock.checked(time_unit, total_mass, start)
     listed = read_table(parameters) if parameters else None
     waveforms: dict[str, Waveform] = {}
-    stems: list[str] = []
+    runs: list[tuple[str, dict[str, Any]]] = []  # The name and stated parameters of each.
     size = 0  # Members may be packed themselves, and each mass makes a copy.
     with reading(path):
         for member, origin, file in _members(path, Path(parameters) if parameters else None):
             if _PARAMETER_FILE.search(member):
                 listed = listed or read_table(origin, file)
                 continue
-            for stem, table in _tables(member, origin, file, alone=origin == str(path)):
+            for stem, table, stated in _runs(member, origin, file, alone=origin == str(path)):
                 for suffix, waveform in as_waveforms(table, clock).items():
                     if stem + suffix in waveforms:
                         raise GwsiftError(f"{path} holds two waveforms named {stem!r}")
                     waveforms[stem + suffix] = waveform
-                    stems.append(stem)
+                    runs.append((stem, stated))
                     check_size(size := size + waveform.times.nbytes + waveform.strain.nbytes, path)
                 _check_count(len(waveforms), path)
     if not waveforms:
         raise GwsiftError(f"{path} holds no waveforms")
-    columns = _parameters(listed, stems) if listed else {}
+    stems, rows = zip(*runs, strict=True)
+    columns = {key: _column(rows, key) for key in dict.fromkeys(chain(*rows))}
+    columns |= _parameters(listed, stems) if listed else {}
     if len(clock.masses) > 1:
         columns["total_mass"] = np.resize(clock.masses, len(stems))
     names = list(waveforms)
@@ -86,46 +91,58 @@ def _check_count(count: int, path: Path) -> None:
 
 
 def _members(path: Path, skip: Path | None) -> Iterator[tuple[str, str, IO[bytes] | None]]:
-    """Each data file's name in the catalog, its name in errors and, in an archive, its bytes."""
-    if path.is_dir():
-        files = {file.relative_to(path).as_posix(): file for file in sorted(path.rglob("*"))}
-        files = {n: file for n, file in files.items() if file.is_file() and not _NOT_DATA.search(n)}
-        check_size(sum(file.stat().st_size for file in files.values()), path)
-        for name, file in files.items():
-            if not (skip and file.samefile(skip)):
-                yield name, str(file), None
-    elif path.suffix.lower() == ".zip":
-        with zipfile.ZipFile(path) as zipped:
-            check_size(sum(entry.file_size for entry in zipped.infolist()), path)
-            for name in zipped.namelist():
-                if not name.endswith("/") and not _NOT_DATA.search(name):
-                    yield name, f"{path}/{name}", BytesIO(zipped.read(name))
-    elif _TAR.search(path.name):
-        with tarfile.open(path) as tar:
+    """Each data file's name in the catalog, its name in errors, and its bytes."""
+    with ExitStack() as stack:
+        if path.is_dir():
+            files = (f for f in path.rglob("*") if f.is_file() and not (skip and f.samefile(skip)))
+            held: dict[str, tuple[int, Callable[[], Any]]] = {
+                f.relative_to(path).as_posix(): (f.stat().st_size, partial(f.open, "rb"))
+                for f in sorted(files)
+            }
+        elif path.suffix.lower() == ".zip":
+            zipped = stack.enter_context(zipfile.ZipFile(path))
+            entries = (entry for entry in zipped.infolist() if not entry.is_dir())
+            held = {e.filename: (e.file_size, partial(zipped.open, e)) for e in entries}
+        elif _TAR.search(path.name):
+            tar, held = stack.enter_context(tarfile.open(path)), {}
             for count, entry in enumerate(tar):
                 check_size(entry.offset_data + entry.size, path)
                 _check_count(count, path)
-                name = PurePosixPath(entry.name).as_posix()
-                if entry.isfile() and not _NOT_DATA.search(name):
-                    yield name, f"{path}/{name}", tar.extractfile(entry)
-    else:
-        yield path.name, str(path), None
-
-
-def _tables(
-    member: str, origin: str, file: IO[bytes] | None, alone: bool
-) -> Iterator[tuple[str, Table]]:
-    """The table of each waveform in one file, with its name."""
-    stem = _DATA_SUFFIX.sub("", member, count=1)
-    if not holds_arrays(member):
-        yield stem, read_table(origin, file)
-        return
-    tables = dict(_array_tables(read_arrays(origin, file), origin))
-    for name, table in tables.items():
-        if alone:
-            yield name or stem, table
+                if entry.isfile():
+                    held[str(PurePosixPath(entry.name))] = 0, partial(tar.extractfile, entry)
         else:
-            yield stem if len(tables) == 1 else f"{stem}/{name}", table
+            yield path.name, str(path), None
+            return
+        names = one_file_each([name for name in held if not _NOT_DATA.search(name)])
+        check_size(sum(held[name][0] for name in names), path)
+        for name, (_, opened) in held.items():
+            if name in names:
+                yield names[name], f"{path}/{name}", opened()
+
+
+def _runs(member: str, origin: str, file: IO[bytes] | None, alone: bool) -> Iterator[Run]:
+    """The waveforms in one file, under their names in the catalog."""
+    stem = _DATA_SUFFIX.sub("", member, count=1)
+    if not holds_arrays(origin):
+        yield Run(stem, read_table(origin, file), {})
+        return
+    arrays = read_arrays(origin, file, wanted_arrays)
+    with reading(origin):
+        runs = list(published_runs(arrays, origin))
+    runs = runs or [Run(name, table, {}) for name, table in _array_tables(arrays, origin)]
+    for run in runs:
+        if alone:
+            yield run._replace(name=run.name or stem)
+        else:
+            yield run._replace(name=stem if len(runs) == 1 else f"{stem}/{run.name}")
+
+
+def _column(rows: Sequence[dict[str, Any]], key: str) -> np.ndarray:
+    """A parameter that the files state, as numbers or else as text."""
+    try:
+        return np.array([row.get(key, np.nan) for row in rows], float)
+    except ValueError:
+        return np.array([np.array(row.get(key, "")).astype(str).item() for row in rows])
 
 
 def _array_tables(arrays: dict[str, np.ndarray], origin: str) -> Iterator[tuple[str, Table]]:
@@ -149,7 +166,7 @@ def _array_tables(arrays: dict[str, np.ndarray], origin: str) -> Iterator[tuple[
                     yield label, Table.from_columns(f"{origin}[{label}]", columns)
 
 
-def _parameters(table: Table, names: list[str]) -> dict[str, np.ndarray]:
+def _parameters(table: Table, names: Sequence[str]) -> dict[str, np.ndarray]:
     """The table's other columns, in the order of the waveforms that its best column names."""
     if not table.names:
         raise GwsiftError(f"{table.origin} needs a header that names the parameters")

@@ -1,15 +1,10 @@
 """The one reader of text tables: strain, spectra, triggers, catalogs and their parameters."""
 
-import csv
 import gzip
 import io
-import lzma
 import re
-import tarfile
-import zipfile
-import zlib
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from itertools import chain, islice
 from pathlib import Path
@@ -18,24 +13,16 @@ from typing import IO, Any
 import numpy as np
 
 from gwsift.errors import GwsiftError, describe
-from gwsift.io.table_layout import MISSING, Layout, find_layout, split_rows
+from gwsift.io.table_layout import MISSING, Layout, filled, find_layout, split_rows
 from gwsift.limits import MAX_LINE_LENGTH, MAX_TABLE_CHARACTERS, MAX_TABLE_VALUES
 
 # Characters parsed at once: enough to hide NumPy's call overhead, and small beside the result.
 CHUNK_CHARACTERS = 2**20
-# Rows from which the layout is inferred. Titles and export details take far fewer.
-SAMPLE_ROWS = 60
+# Lines of a quoted cell that may reach beyond them.
+_CELL_LINES = 100
 
-_DAMAGE = (
-    OSError,
-    EOFError,
-    ValueError,
-    RuntimeError,
-    csv.Error,
-    lzma.LZMAError,
-    tarfile.TarError,
-    zipfile.BadZipFile,
-    zlib.error,
+_OTHER_FORMATS = re.compile(
+    r"\.(root|xml|json|fits|parquet|feather|pkl|pickle|mat|sqlite|db|gwf|xlsx?|ods)(\.gz)?$", re.I
 )
 _TEXT = np.dtypes.StringDType()
 # Fortran's exponent and the typographic minus. Python would take the name 10_20 for 1020.
@@ -61,12 +48,12 @@ class Table:
     def from_array(cls, origin: str, array: np.ndarray) -> "Table":
         """A structured array, or one with a few columns along either axis, as a table."""
         names = array.dtype.names or ()
-        if array.ndim not in ((1,) if names else (1, 2)) or not array.size:
+        if array.ndim not in ((1,) if names else (1, 2)) or 0 in array.shape[1:]:
             raise GwsiftError(f"{origin} has shape {array.shape} and is not a table")
         if names:
             return cls.from_columns(origin, {name: array[name] for name in names})
         rows = np.atleast_2d(array)
-        columns = rows if len(rows) < rows.shape[1] else rows.T
+        columns = rows if array.ndim == 1 or 0 < len(rows) < rows.shape[1] else rows.T
         table = cls.from_columns(origin, {str(n): column for n, column in enumerate(columns)})
         return replace(table, names=())
 
@@ -75,8 +62,8 @@ class Table:
         """Named arrays of equal length as a table."""
         shapes = {name: column.shape for name, column in columns.items()}
         shape, *others = set(shapes.values())
-        if others or len(shape) != 1 or not shape[0]:
-            raise GwsiftError(f"{origin} has empty or ragged columns, of shapes {shapes}")
+        if others or len(shape) != 1:
+            raise GwsiftError(f"{origin} has ragged columns, of shapes {shapes}")
         typed = [
             column.astype(_TEXT if column.dtype.kind in "OSUV" else np.result_type(column, float))
             for column in columns.values()
@@ -157,8 +144,7 @@ def read_table(path: str | Path, file: IO[bytes] | None = None) -> Table:
         values += len(chunk) * len(chunk.columns)
         if values > MAX_TABLE_VALUES:
             raise GwsiftError(f"{path} holds more than {MAX_TABLE_VALUES} values")
-    first = chunks[0]
-    columns = []
+    first, columns = chunks[0], []
     for _ in range(len(first.columns)):
         parts = [chunk.columns.pop(0) for chunk in chunks]
         if any(part.dtype == _TEXT for part in parts):
@@ -167,17 +153,35 @@ def read_table(path: str | Path, file: IO[bytes] | None = None) -> Table:
     return replace(first, columns=columns, line_numbers=[c.line_numbers[0] for c in chunks])
 
 
-def read_chunks(path: str | Path, file: IO[bytes] | None = None) -> Iterator[Table]:
+def read_chunks(
+    path: str | Path, file: IO[bytes] | None = None, may_be_empty: bool = False
+) -> Iterator[Table]:
     """Read a text table, gzipped if its name ends in ``.gz``, some thousand rows at a time.
 
-    Commas, semicolons, tabs, bars or blanks separate the values. Comments, titles, empty rows
-    and a header are recognised. ``file``, such as a member of an archive, is read in place of
-    ``path``, which then only names it.
+    ``file``, such as a member of an archive, is read in place of ``path``, which then only names
+    it. With ``may_be_empty``, a file without rows gives one table that has just the names.
     """
     origin = str(path)
+    if found := _OTHER_FORMATS.search(origin):
+        raise GwsiftError(f"{origin}: {found[1].upper()} files are not read; convert it to CSV")
     with reading(origin), file or Path(path).open("rb") as raw:
         binary: Any = gzip.GzipFile(fileobj=raw) if origin.lower().endswith(".gz") else raw
-        yield from _parse(io.TextIOWrapper(binary, "utf-8-sig", "replace"), origin)
+        blocks = _blocks(io.TextIOWrapper(binary, "utf-8-sig", "replace"), origin)
+        lines = next(blocks, [])
+        layout = find_layout(lines, origin)
+        head = Table(
+            origin, layout.names, [], "".join(lines[: layout.skip]), [], layout.decimal_comma
+        )
+        if layout.skip == len(lines):
+            if not may_be_empty or next(blocks, None):
+                raise GwsiftError(f"{origin} holds no rows of numbers, as UTF-8 text")
+            yield replace(head, columns=[np.empty(0)] * max(layout.width, 1))
+        before = layout.skip
+        for block in chain([lines[before:]], blocks):
+            columns, numbers = _parse(block, before, layout, origin)
+            before += len(block)
+            if numbers:
+                yield replace(head, columns=columns, line_numbers=[numbers])
 
 
 @contextmanager
@@ -187,86 +191,51 @@ def reading(origin: str | Path) -> Iterator[None]:
         yield
     except GwsiftError:
         raise
-    except _DAMAGE as error:
+    except Exception as error:
         cause = getattr(error, "strerror", None) or describe(error)
         raise GwsiftError(f"cannot read {origin}: {cause}") from error
 
 
-def _parse(stream: IO[str], origin: str) -> Iterator[Table]:
-    blocks = _blocks(stream, origin)
-    lines = io.StringIO(next(blocks, "")).readlines()
-    sample = list(islice(split_rows(lines, None), SAMPLE_ROWS))
-    layout = find_layout(lines[: sample[-1].line] if sample else [], origin)
-    preamble, number = "".join(lines[: layout.skip]), layout.skip + 1
-    for block in chain(["".join(lines[layout.skip :])], blocks):
-        columns, line_numbers = _parse_block(block, number, layout, origin)
-        if len(line_numbers):
-            yield Table(
-                origin, layout.names, columns, preamble, [line_numbers], layout.decimal_comma
-            )
-        number += block.count("\n")
-
-
-def _blocks(stream: IO[str], origin: str) -> Iterator[str]:
-    """The text in blocks of whole rows."""
+def _blocks(stream: IO[str], origin: str) -> Iterator[list[str]]:
+    """The lines, in blocks of whole rows."""
     total = 0
-    while block := stream.read(CHUNK_CHARACTERS):
-        rest = stream.readline(MAX_LINE_LENGTH)
-        if len(rest) == MAX_LINE_LENGTH:
+    while any(parts := [stream.read(CHUNK_CHARACTERS), stream.readline(MAX_LINE_LENGTH)]):
+        if len(parts[1]) == MAX_LINE_LENGTH:
             raise GwsiftError(f"{origin} has a line of more than {MAX_LINE_LENGTH} characters")
-        block += rest
-        # A quoted cell may hold line breaks.
-        quotes, rest = block.count('"'), ""
-        while quotes % 2 and len(rest) < MAX_LINE_LENGTH:
-            if not (line := stream.readline(MAX_LINE_LENGTH)):
-                break
-            quotes, rest = quotes + line.count('"'), rest + line
-        total += len(block) + len(rest)
-        if total > MAX_TABLE_CHARACTERS:
+        quotes = sum(part.count('"') for part in parts)
+        while quotes % 2 and parts[-1] and len(parts) < _CELL_LINES:
+            parts.append(stream.readline(MAX_LINE_LENGTH))
+            quotes += parts[-1].count('"')
+        if (total := total + sum(map(len, parts))) > MAX_TABLE_CHARACTERS:
             raise GwsiftError(f"{origin} holds more than {MAX_TABLE_CHARACTERS} characters")
-        yield block + rest
+        yield io.StringIO("".join(parts)).readlines()
 
 
-def _parse_block(
-    block: str, first: int, layout: Layout, origin: str
+def _parse(
+    lines: list[str], before: int, layout: Layout, origin: str
 ) -> tuple[list[np.ndarray], Sequence[int]]:
-    """The columns of a block whose first line has the number ``first``, and each row's line."""
-    values = _plain_numbers(block, layout)
-    if values is not None:
-        return [column.copy() for column in values.T], range(first, first + len(values))
-    rows = list(split_rows(io.StringIO(block), layout.separator, first))
-    for row in rows:
-        if len(row.cells) < layout.width or any(row.cells[layout.width :]):
-            text = (layout.separator or " ").join(row.cells)[:60]
+    """The columns of some lines that have so many ``before`` them, and each row's line."""
+    if any(map(str.strip, lines)):
+        with suppress(ValueError):  # NumPy's parser is ten times as fast, where all are numbers.
+            separator = layout.separator.strip(" ") or None
+            values = np.loadtxt(lines, delimiter=separator, comments=None, ndmin=2)
+            if values.shape == (len(lines), layout.width) and not layout.decimal_comma:
+                return list(values.T.copy()), range(before + 1, before + 1 + len(lines))
+    rows = list(split_rows(lines, layout.separator))
+    for line, cells in rows:
+        if len(cells) < layout.width or any(cells[layout.width :]):
             raise GwsiftError(
-                f"{origin}, line {row.line}: {text!r} has {row.width} values "
-                f"where other rows have {layout.width}"
+                f"{origin}, line {before + line}: {layout.separator.join(cells)[:60]!r} has "
+                f"{filled(cells)} values where other rows have {layout.width}"
             )
     columns = []
-    for index in range(layout.width):
-        cells = [row.cells[index] for row in rows]
-        numbers = _as_numbers(cells, layout.decimal_comma)
-        columns.append(np.array(cells, _TEXT) if numbers is None else numbers)
-    return columns, [row.line for row in rows]
+    for column in islice(zip(*(cells for _, cells in rows), strict=False), layout.width):
+        numbers = _as_numbers(column, layout.decimal_comma)
+        columns.append(np.array(column, _TEXT) if numbers is None else numbers)
+    return columns, [before + line for line, _ in rows]
 
 
-def _plain_numbers(block: str, layout: Layout) -> np.ndarray | None:
-    """The block by NumPy's fast parser, if every line of it is a full row of numbers."""
-    if layout.decimal_comma and layout.separator != "," and "." not in block:
-        block = block.replace(",", ".")
-    elif layout.decimal_comma:
-        return None
-    if not (block := block.rstrip(" \n")).strip():
-        return None
-    lines = block.split("\n")
-    try:
-        values = np.loadtxt(lines, delimiter=layout.separator, comments=None, ndmin=2)
-    except ValueError:
-        return None
-    return values if values.shape == (len(lines), layout.width) else None
-
-
-def _as_numbers(cells: list[str], decimal_comma: bool) -> np.ndarray | None:
+def _as_numbers(cells: Sequence[str], decimal_comma: bool) -> np.ndarray | None:
     if decimal_comma:
         if any(map(_THOUSANDS.fullmatch, cells)):
             return None

@@ -1,13 +1,15 @@
-"""Trigger lists: Gravity Spy tables, Omicron's HDF5 and text, and plain lists of GPS times."""
+"""Trigger lists: Gravity Spy tables, Omicron's files, and plain lists of GPS times."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from gwsift.errors import GwsiftError
-from gwsift.io.arrays import holds_arrays, read_arrays
-from gwsift.io.tables import Table, read_chunks
+from gwsift.io.arrays import holds_arrays, holds_xml, read_arrays
+from gwsift.io.tables import Table, read_chunks, reading
 from gwsift.strain.triggers import Triggers
 
 TIME_NAMES = ("event_time", "GPStime", "peakGPS", "gps", "time", "times", "peak_time")
@@ -22,25 +24,44 @@ def read_triggers(
     path: str | Path, classes: Iterable[str] = (), detector: str | None = None
 ) -> Triggers:
     """Read a trigger list in order of time, keeping the given classes and detector, if any."""
-    tables = [_omicron_table(path)] if holds_arrays(path) else read_chunks(path)
-    times, labels, detectors = map(np.concatenate, zip(*map(_columns, tables), strict=True))
+    times, labels, detectors = map(np.concatenate, zip(*map(_columns, _tables(path)), strict=True))
     order = times.argsort(kind="stable")
     triggers = Triggers(times[order], labels[order], np.strings.upper(detectors[order]))
     try:
-        return triggers.select(classes, [detector] if detector else [])
+        return triggers.select(classes, [detector] if detector else []) if times.size else triggers
     except GwsiftError as error:
         raise GwsiftError(f"{path}: {error}") from None
 
 
-def _omicron_table(path: str | Path) -> Table:
-    arrays = read_arrays(path)
+def _tables(path: str | Path) -> Iterator[Table]:
+    if holds_xml(path):
+        from gwpy.table import EventTable
+
+        with reading(path):
+            events = EventTable.read(str(path), format="ligolw", tablename="sngl_burst")
+        used = set(events.colnames) & {"peak_time", "peak_time_ns", "ifo"}
+        yield Table.from_columns(str(path), {name: np.array(events[name]) for name in used})
+    elif holds_arrays(path):
+        yield _array_table(read_arrays(path), str(path))
+    else:
+        for table in read_chunks(path, may_be_empty=True):
+            # omicron-print gives each column a line of comment, such as "# peak time [GPS]".
+            names = tuple(re.findall(r"^# (.+ \[.+\])$", table.preamble, re.MULTILINE))
+            yield replace(table, names=names) if len(names) == len(table.columns) > 1 else table
+
+
+def _array_table(arrays: dict[str, np.ndarray], origin: str) -> Table:
+    # Astropy keeps a table's description beside it, and Omicron the time that it searched.
+    arrays = {k: v for k, v in arrays.items() if not re.search(r"_meta__$|^segments$", k)}
     if "triggers" in arrays or len(arrays) == 1:
-        return Table.from_array(str(path), arrays.get("triggers", next(iter(arrays.values()))))
-    raise GwsiftError(f"{path} has no table named 'triggers', only {list(arrays)[:5]}")
+        return Table.from_array(origin, arrays.get("triggers", next(iter(arrays.values()))))
+    raise GwsiftError(f"{origin} has no table named 'triggers', only {list(arrays)[:5]}")
 
 
 def _columns(table: Table) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     column, label = table.find(*TIME_NAMES), table.find(*LABEL_NAMES)
+    if not len(table) and (column is not None or not table.names):
+        return np.empty(0), np.empty(0, str), np.empty(0, str)
     if column is None:
         column = _unnamed_time(table)
         if label is None and len(table.columns) == 2 and not table.is_numeric(1 - column):
@@ -60,7 +81,7 @@ def _columns(table: Table) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 
 def _unnamed_time(table: Table) -> int:
     """The first column that is neither words nor a count of rows."""
-    for index in range(len(table.columns)):
+    for index in range(len(table.columns) if len(table) else 0):
         if table.is_numeric(index) or str(table.columns[index][0])[:1].isdigit():
             values, last = table.numbers(index, finite=True), index + 1 == len(table.columns)
             if values[0] > EARLIEST_GPS or len(table.columns) == 1:
