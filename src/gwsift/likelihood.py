@@ -16,6 +16,7 @@ from gwsift.jobs.marginalize import Periodic, marginalize
 from gwsift.jobs.settings import Settings
 from gwsift.models.model import Model
 from gwsift.strain.whiten import MISMATCH
+from gwsift.threads import one_thread
 
 # Seconds. A wider prior on time does not say where the signal is.
 WIDEST_PRIOR = 0.5
@@ -104,6 +105,7 @@ class GlitchMarginalized(GravitationalWaveTransient):
         """That of noise and glitches, with no signal."""
         return float(super().noise_log_likelihood() + self._glitch_evidence)
 
+    @one_thread
     def calculate_snrs(
         self,
         waveform_polarizations: Any,

@@ -27,6 +27,7 @@ from gwsift.strain.series import (
     named_by_detector,
 )
 from gwsift.strain.spectrum import as_spectrum
+from gwsift.threads import one_thread
 
 
 @dataclass(frozen=True, repr=False)
@@ -72,6 +73,7 @@ class Result:
         """For each named signal, whether a glitch affects it in this detector, and the evidence."""
         return [one.summary() for one in self.findings.reviews]
 
+    @one_thread
     def draws(self, count: int, seed: int = 0) -> list[Any]:
         """Glitch models drawn from the posterior, as gwpy series that scatter about `glitch_model`.
 

@@ -13,13 +13,13 @@ from gwsift.errors import GwsiftError
 from gwsift.inference.block import BLOCK, Noise, read_block
 from gwsift.jobs.recovery import Candidate, Recovery, Verdict
 from gwsift.jobs.search import DETECTOR, Searcher, Wanted
-from gwsift.jobs.threads import one_thread
 from gwsift.limits import MAX_WINDOW, MIN_DURATION, MIN_KNOWN_NOISE_DURATION
 from gwsift.models.model import Model
 from gwsift.strain.band import Band, common_band
 from gwsift.strain.series import Source, as_strain, end_time
 from gwsift.strain.spectrum import as_spectrum
 from gwsift.strain.triggers import Triggers
+from gwsift.threads import one_thread
 
 ModelLike = Model | str | PathLike[str]
 # Seconds of a blind search to which its chance of a false alarm refers.

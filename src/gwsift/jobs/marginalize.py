@@ -13,7 +13,6 @@ from gwsift.jobs.blocks import check_detectors
 from gwsift.jobs.findings import Transient
 from gwsift.jobs.settings import Settings
 from gwsift.jobs.sift import explain
-from gwsift.jobs.threads import one_thread
 from gwsift.priors.louder_noise import Level
 from gwsift.priors.signal import shipped_families
 from gwsift.strain.band import common_band
@@ -21,6 +20,7 @@ from gwsift.strain.segment import Segment, from_coefficients
 from gwsift.strain.series import Strain
 from gwsift.strain.spectrum import Spectrum
 from gwsift.strain.whiten import EDGE, Whitener
+from gwsift.threads import one_thread
 
 # Integrating a glitch out loses a little of a signal's information, where subtracting would lose
 # the signal. So doubtful glitches count too: these are for `Priors`.

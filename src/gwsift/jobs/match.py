@@ -16,6 +16,7 @@ from gwsift.priors.bank import real
 from gwsift.priors.signal import Look
 from gwsift.priors.waveforms import probabilities
 from gwsift.sparse import Dictionary
+from gwsift.threads import one_thread
 
 # These were set on left-out supernovae of the training set, and on simulated mergers.
 # The LASSO's penalty in units of the noise, and as a share of a loud signal's SNR.
@@ -55,6 +56,7 @@ class Match:
         raise GwsiftError(f"there is no estimate of {parameter!r}; there are {known}")
 
 
+@one_thread
 def catalog_model(catalog: Catalog) -> Model:
     """A model whose shapes are the catalog's waveforms as they are, with names and parameters."""
     waveforms = catalog.sampled(SHAPE_RATE)
@@ -71,6 +73,7 @@ def catalog_model(catalog: Catalog) -> Model:
     return Model("signal", "strain", shapes=shapes, origin={"name": "catalog"})
 
 
+@one_thread
 def rank(recovery: Recovery, shapes: Shapes) -> Match:
     """Rank the ``shapes`` with which a signal was recovered, and estimate their parameters."""
     from astropy.table import Table

@@ -12,6 +12,7 @@ from scipy.special import ndtri_exp
 from gwsift.priors.signal import Estimate
 from gwsift.strain.series import Source, as_gwpy
 from gwsift.strain.spectrum import Spectrum
+from gwsift.threads import one_thread
 
 # The quantiles between which a waveform lies with probability 0.9, at each time.
 QUANTILES = (0.05, 0.95)
@@ -74,6 +75,7 @@ class Candidate:
         )
 
     @cached_property
+    @one_thread
     def intervals(self) -> tuple[Interval, Interval]:
         """The 90% band of a signal on its estimate's segment: whitened, and as strain."""
         assert self.estimate is not None

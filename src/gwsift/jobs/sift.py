@@ -17,13 +17,13 @@ from gwsift.jobs.ledger import Ledger
 from gwsift.jobs.patches import CUT_SLACK
 from gwsift.jobs.reviewing import review
 from gwsift.jobs.settings import Settings
-from gwsift.jobs.threads import one_thread
 from gwsift.priors.signal import shipped_families
 from gwsift.strain.segment import Segment, Span, moved
 from gwsift.strain.series import Source
 from gwsift.strain.simulate import design_spectrum
 from gwsift.strain.spectrum import estimate_spectrum
 from gwsift.strain.whiten import Whitener
+from gwsift.threads import one_thread
 
 # Seconds. Only a longer glitch can spoil enough of a block to corrupt its spectrum.
 LONG = 1.0

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from gwsift.errors import GwsiftError
 from gwsift.limits import MAX_ATOM_LENGTH, MAX_ATOMS
+from gwsift.threads import one_thread
 
 from .averaging import AVERAGING
 from .checks import ConvergenceWarning, non_negative, real_array, unit, whole
@@ -66,6 +67,7 @@ class Dictionary:
         _report(sum(ordered_map(code_chunk, range(0, len(windows), chunk))), solver)
         return result
 
+    @one_thread
     def objective(self, windows: ArrayLike, penalty: float) -> float:
         """The least ½‖window − Dα‖² + penalty·‖α‖₁, averaged over rows: what learning lowers."""
         codes = self.code(windows, penalty)

@@ -5,6 +5,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike
 
 from gwsift.errors import GwsiftError
+from gwsift.threads import one_thread
 
 from .checks import positive, real_array, unit, whole
 
@@ -45,12 +46,14 @@ def ssim(estimate: ArrayLike, truth: ArrayLike, data_range: float | None = None)
     return float(level * (2 * covariance + c2) / (x.var() + y.var() + c2))
 
 
+@one_thread
 def mismatch(estimate: ArrayLike, truth: ArrayLike) -> float:
     """One minus the overlap of two whitened series, as they are aligned; 1 if either is zero."""
     x, y = (series / unit(series) for series in _pair(estimate, truth))
     return float(1 - x @ y / (np.linalg.norm(x) * np.linalg.norm(y) or 1))
 
 
+@one_thread
 def optimal_snr(
     samples: ArrayLike,
     sample_rate: float,

@@ -7,6 +7,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike
 
 from gwsift.errors import GwsiftError
+from gwsift.threads import one_thread
 
 from .checks import positive, unit
 from .dictionary import Dictionary
@@ -25,6 +26,7 @@ def background_penalty(dictionary: Dictionary, background: ArrayLike, step: int 
     return float(dictionary.peak_correlations(background, step).max())
 
 
+@one_thread
 def false_alarm_penalty(
     dictionary: Dictionary, background: ArrayLike, rate: float, sample_rate: float, step: int = 1
 ) -> float:

@@ -6,10 +6,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from gwsift.threads import one_thread
+
 from .checks import ConvergenceWarning, peak, positive, real_array, whole
 from .dictionary import Dictionary
 
 
+@one_thread
 def subtract_repeatedly(
     dictionary: Dictionary,
     samples: ArrayLike,
@@ -34,10 +37,11 @@ def subtract_repeatedly(
         if peak(change) <= tolerance * peak(residual):
             return model
     message = f"the residual still changed after {max_rounds} rounds of subtraction"
-    warnings.warn(message, ConvergenceWarning, stacklevel=2)
+    warnings.warn(message, ConvergenceWarning, stacklevel=3)
     return model
 
 
+@one_thread
 def denoise_repeatedly(
     dictionary: Dictionary,
     samples: ArrayLike,

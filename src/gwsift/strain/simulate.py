@@ -5,6 +5,7 @@ from scipy import fft
 
 from gwsift.strain.gaps import ramp
 from gwsift.strain.spectrum import Spectrum
+from gwsift.threads import one_thread
 
 # Hz. The band over which the SNR of a simulated transient is counted.
 SNR_BAND = (15.0, 1600.0)
@@ -43,6 +44,7 @@ def exactly_whitened(samples: np.ndarray, sample_rate: float, spectrum: Spectrum
     return fft.irfft(fft.rfft(samples) * inside / level, len(samples))
 
 
+@one_thread
 def at_snr(samples: np.ndarray, snr: float, sample_rate: float, spectrum: Spectrum) -> np.ndarray:
     """Scale a transient to an optimal SNR."""
     return samples * snr / np.linalg.norm(exactly_whitened(samples, sample_rate, spectrum))

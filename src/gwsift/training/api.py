@@ -12,6 +12,7 @@ from gwsift.models.catalog import Catalog
 from gwsift.models.model import Model
 from gwsift.strain.gaps import window_over
 from gwsift.strain.triggers import Triggers
+from gwsift.threads import one_thread
 from gwsift.training.from_rows import from_rows
 from gwsift.training.from_strain import from_strain, is_several
 from gwsift.training.glitches import glitch_model
@@ -27,6 +28,7 @@ SIGNAL_RATES = (8192, 2048, 512)
 END_FADE = 0.02
 
 
+@one_thread
 def train(
     data: Any,
     *,
