@@ -103,7 +103,7 @@ def test_parameters_follow_the_names(folder, tmp_path):
         ("0 1\n.001 2\n.002\n.003 4\n", "line 3.*1 values"),
         ("0 1\n.001 nan\n.002 3\n.003 4\n", "line 2: nan"),
         ("1\n2\n3\n4\n", "no time column"),
-        ("1 5\n3 6\n2 7\n4 8\n", "line 3: 2 follows 3.*no time column"),
+        ("1 5\n3 6\n2 7\n4 8\n", "line 3: 2 steps back.*no time column"),
         ("0 0\n.001 0\n.002 0\n.003 0\n", "zero throughout"),
         ("0 1 1 1\n.001 1 1 1\n", "4 columns"),
     ],

@@ -66,7 +66,7 @@ def test_one_column_is_timed_by_its_header_its_name_or_the_user(
 
 
 def test_columns_named_for_detectors_are_all_read(tmp_path):
-    found = read(tmp_path, "time,H1,L1\n" + rows("{},{},{}\n", TIMES, SAMPLES, -SAMPLES))
+    found = read(tmp_path, "time,H1,l1\n" + rows("{},{},{}\n", TIMES, SAMPLES, -SAMPLES))
     np.testing.assert_array_equal(found["L1"].load().samples, -found["H1"].load().samples)
 
 

@@ -48,7 +48,9 @@ def test_a_table_reads_the_same_however_it_was_saved(text):
 def test_numbers_come_back_exactly(values, separator, title, header, line_end):
     rows = [list("wxyz"[: values.shape[1]])] * header + [map(repr, r) for r in values.tolist()]
     table = table_of(title + "".join(separator.join(row) + line_end for row in rows))
-    np.testing.assert_array_equal(np.transpose(table.columns), values)
+    np.testing.assert_array_equal(
+        np.transpose([*map(table.numbers, range(len(table.columns)))]), values
+    )
 
 
 @pytest.mark.parametrize(
@@ -64,6 +66,9 @@ def test_numbers_come_back_exactly(values, separator, title, header, line_end):
         ("t,kind\nsoon,a\n3,a\n5,b\n", "line 2: 'soon' in column 1"),
         ("h\nabout 1.5\n3.5\n4.5\n", "line 2: 'about 1.5'"),
         ("h\n1.5x\n3.5\n4.5\n", "line 2: '1.5x'"),
+        ("# a\n1 2\n\n \n3 nan\n", "line 5: nan in column 2"),
+        ("1\xa0000,5\t2\n1\xa0001,5\t3\n", "line 1: '1\\xa0000,5' in column 1"),
+        ("1.000,5\t2,5\n1.001,5\t3,5\n", "line 1: '1.000,5' in column 1"),
         ("#N/A\n3.5\n4.5\n", "line 1: '#N/A'"),
         ("1.5\n#DIV/0!\n4.5\n", "line 2: '#DIV/0!'"),
         ('h\n1.5\n""\n4.5\n', "line 3: nan"),
@@ -87,8 +92,7 @@ def test_units_come_from_the_header_or_the_row_below_it():
         assert table.unit(table.find("time")) == "ms"
 
 
-def test_chunks_join_up_and_keep_line_numbers(monkeypatch):
-    monkeypatch.setattr(tables, "CHUNK_CHARACTERS", 500)
+def test_cells_of_several_lines_keep_the_count_of_lines():
     rows = [f'{index},{index / 2},"a\nb"' for index in range(400)]
     rows[300] = "300,lost,c"
     table = table_of("n,half,note\n" + "\n".join(rows))
@@ -111,9 +115,9 @@ def test_gzipped_and_damaged_files(tmp_path):
 def test_limits(monkeypatch):
     with pytest.raises(GwsiftError, match="a line of more than"):
         table_of("1 " * 2**21)
-    monkeypatch.setattr(tables, "MAX_TABLE_VALUES", 5)
-    with pytest.raises(GwsiftError, match="more than 5 values"):
-        table_of("1 2\n" * 3)
+    for row in (b"1 2\n", b"1 a\n"):
+        with pytest.raises(GwsiftError, match="more than 5 values"):
+            read_table("table.txt", io.BytesIO(row * 3), limit=5)
     monkeypatch.setattr(tables, "MAX_TABLE_CHARACTERS", 100)
     with pytest.raises(GwsiftError, match="more than 100 characters"):
         table_of("1\n" * 100)

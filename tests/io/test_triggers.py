@@ -25,6 +25,7 @@ def test_gravity_spy_by_class_and_detector(tmp_path, names):
     "text",
     [
         "1240000002.5\n1240000001.25\n",
+        'My glitches\n""\ngps\n1240000002.5\n1240000001.25\n',
         "# my glitches\n1240000001.25 35.5 5.2\n1240000002.5 66.3 5.1\n",
         "1240000001.25,Blip\n1240000002.5,Tomte\n",
         "0,1240000001.25\n1,1240000002.5\n",

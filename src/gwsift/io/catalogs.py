@@ -6,6 +6,7 @@ import zipfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from functools import partial
+from io import BytesIO
 from itertools import chain, groupby
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
@@ -117,7 +118,12 @@ def _members(path: Path, skip: Path | None) -> Iterator[tuple[str, str, IO[bytes
         check_size(sum(held[name][0] for name in names), path)
         for name, (_, opened) in held.items():
             if name in names:
-                yield names[name], f"{path}/{name}", opened()
+                with opened() as file:  # Going back in a packed member would unpack it anew.
+                    yield (
+                        names[name],
+                        f"{path}/{name}",
+                        file if path.is_dir() else BytesIO(file.read()),
+                    )
 
 
 def _runs(member: str, origin: str, file: IO[bytes] | None, alone: bool) -> Iterator[Run]:

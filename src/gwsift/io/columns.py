@@ -6,7 +6,6 @@ import weakref
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
-from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import Any
@@ -15,8 +14,9 @@ from urllib.parse import quote, unquote
 import numpy as np
 
 from gwsift.errors import GwsiftError
+from gwsift.io.names import SITES
 from gwsift.io.piece import SAME_SAMPLE, Extras, File, Piece, Timing, chunks, settle_timing
-from gwsift.io.tables import read_chunks
+from gwsift.io.tables import read_table
 from gwsift.limits import MAX_FILE_SAMPLES, MAX_LOADED_SAMPLES
 from gwsift.strain.series import Source, detector_of
 
@@ -57,23 +57,16 @@ class _Rows:
             self.time_column = 0
 
     def _parse(self, path: Path) -> None:
-        spool, size = TemporaryFile(), 0  # noqa: SIM115
+        head, spool = read_table(path, limit=MAX_LOADED_SAMPLES), TemporaryFile()  # noqa: SIM115
         weakref.finalize(self, spool.close)
-        tables = read_chunks(path)
-        head = next(tables)
         # Notes and empty columns are passed over, but never so that times pass for strain.
         kept = [i for i in range(len(head.columns)) if head.is_numeric(i)]
         kept = kept if len(kept) > 1 else list(range(len(head.columns)))
-        for table in chain([head], tables):
-            spool.write(np.column_stack([table.numbers(i, blanks=True) for i in kept]).data)
-            size += len(table)
-            if size * len(kept) > MAX_LOADED_SAMPLES:
-                raise GwsiftError(
-                    f"holds more than {MAX_LOADED_SAMPLES} numbers, the limit for text"
-                )
-        spool.flush()
-        self._map = partial(np.memmap, spool, float, "r", shape=(size, len(kept)))
-        head = replace(head, names=tuple(head.names[i] for i in kept if head.names))
+        for column in kept:
+            np.ascontiguousarray(head.numbers(column, blanks=True)).tofile(spool)
+        self._map = partial(np.memmap, spool, float, "r", shape=(len(head), len(kept)), order="F")
+        names = (head.names[i] for i in kept if head.names)
+        head = replace(head, names=tuple(n.upper() if n.upper() in SITES else n for n in names))
         self.preamble, self.names = head.preamble, head.names
         self.time_column = head.find(*_TIME_NAMES)
         self.per_second = _PER_SECOND.get(head.unit(self.time_column or 0) or "s", 1.0)

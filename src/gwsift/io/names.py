@@ -6,7 +6,7 @@ from pathlib import Path
 
 from gwsift.strain.series import UNKNOWN_DETECTOR, Source, detector_of, end_time
 
-_SITES = {
+SITES = {
     "H1": ("h1", "hanford", "lho"),
     "L1": ("l1", "livingston", "llo"),
     "V1": ("v1", "virgo"),
@@ -38,12 +38,12 @@ def detector_in_name(path: Path) -> str | None:
     if found := re.match(r"([A-Z])-(\1\d)[_-]", path.name):
         return found[2]
     # In lower case, v1 is a version.
-    words = set(re.split(r"[\W_]", path.name)) & {*_SITES, "h1", "l1"}
+    words = set(re.split(r"[\W_]", path.name)) & {*SITES, "h1", "l1"}
     return words.pop().upper() if len(words) == 1 else None
 
 
 def detector_in_words(text: str) -> str | None:
     """The detector that a text such as ``LIGO_Hanford_PSD`` mentions, if it mentions just one."""
     words = re.split(r"[\W_]", text.casefold())
-    found = {detector for word in words for detector, names in _SITES.items() if word in names}
+    found = {detector for word in words for detector, names in SITES.items() if word in names}
     return found.pop() if len(found) == 1 else None

@@ -28,10 +28,12 @@ def read_spectrum(path: str | Path, psd: bool = False, detector: str | None = No
     """
     spectra = read_spectra(path, psd)
     detector = detector and as_detector(detector)
-    if len(spectra) > 1 and detector not in spectra:
+    if not (chosen := spectra.get(detector or "") or spectra.get("")) and not detector:
+        chosen = next(iter(spectra.values())) if len(spectra) == 1 else None
+    if chosen is None:
         wish = f"none of {detector}" if detector else "give detector= to choose"
         raise GwsiftError(f"{path} holds the spectra of {listing(list(spectra))}: {wish}")
-    return spectra.get(detector or "", next(iter(spectra.values())))
+    return chosen
 
 
 def read_spectra(path: str | Path, psd: bool = False) -> dict[str, Spectrum]:
@@ -117,13 +119,9 @@ def _spectrum(table: Table, first: int, second: int, psd: bool) -> Spectrum:
     density = np.nan_to_num(table.numbers(second, blanks=True).real, nan=0, posinf=0)
     if np.count_nonzero(density) < 2 or not np.ptp(frequencies):
         raise GwsiftError(f"{table.origin} gives a density at fewer than two frequencies")
-    for values, word in ((frequencies, "frequency"), (density, "density")):
-        if values.min() < 0:
-            row = int(values.argmin())
-            raise GwsiftError(f"{table.where(row)}: the {word} {values[row]:g} is negative")
-    steps = np.diff(frequencies) * np.sign(frequencies[-1] - frequencies[0])
-    if (steps < 0).any():
-        row = int((steps < 0).argmax()) + 1
-        raise GwsiftError(f"{table.where(row)}: the frequency {frequencies[row]:g} is out of order")
+    table.refuse(frequencies < 0, frequencies, "the frequency {:g} is negative")
+    table.refuse(density < 0, density, "the density {:g} is negative")
+    steps = np.diff(frequencies, prepend=frequencies[0]) * np.sign(frequencies[-1] - frequencies[0])
+    table.refuse(steps < 0, frequencies, "the frequency {:g} is out of order")
     frequencies, rows = np.unique(frequencies, return_index=True)
     return Spectrum(frequencies, np.sqrt(density[rows]) if psd else density[rows])

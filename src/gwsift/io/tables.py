@@ -3,24 +3,22 @@
 import gzip
 import io
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from itertools import chain, islice
+from functools import partial
+from itertools import chain, count, filterfalse, islice
 from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
 
 from gwsift.errors import GwsiftError, describe
-from gwsift.io.table_layout import MISSING, Layout, filled, find_layout, split_rows
+from gwsift.io.table_layout import MISSING, NUMBER, Layout, find_layout, split_rows
 from gwsift.limits import MAX_LINE_LENGTH, MAX_TABLE_CHARACTERS, MAX_TABLE_VALUES
 
-# Characters parsed at once: enough to hide NumPy's call overhead, and small beside the result.
-CHUNK_CHARACTERS = 2**20
-# Lines of a quoted cell that may reach beyond them.
-_CELL_LINES = 100
-
+# Lines in which the first row must come. Comments and titles take far fewer.
+_HEAD_LINES = 5000
 _OTHER_FORMATS = re.compile(
     r"\.(root|xml|json|fits|parquet|feather|pkl|pickle|mat|sqlite|db|gwf|xlsx?|ods)(\.gz)?$", re.I
 )
@@ -34,31 +32,28 @@ _UNIT = re.compile(r"\s*[(\[](.*)[)\]]\s*$")
 
 @dataclass(frozen=True)
 class Table:
-    """Columns of float64, or of text where some cell is not a number."""
+    """Columns of numbers, or of text that becomes numbers on demand."""
 
     origin: str  # The file, as errors name it.
     names: tuple[str, ...]  # Empty if there is no header.
     columns: list[np.ndarray]
-    preamble: str  # Everything above the first row: comments, titles and the header.
-    line_numbers: list[Sequence[int]]  # Of each row, a chunk at a time.
+    preamble: str = ""  # Everything above the first row: comments, titles and the header.
+    other_lines: Collection[int] | None = None  # Of a text file, those on which no row ends.
     decimal_comma: bool = False
-    row_word: str = "line"
 
     @classmethod
     def from_array(cls, origin: str, array: np.ndarray) -> "Table":
         """A structured array, or one with a few columns along either axis, as a table."""
-        names = array.dtype.names or ()
-        if array.ndim not in ((1,) if names else (1, 2)) or 0 in array.shape[1:]:
-            raise GwsiftError(f"{origin} has shape {array.shape} and is not a table")
-        if names:
+        if names := array.dtype.names:
             return cls.from_columns(origin, {name: array[name] for name in names})
+        if array.ndim not in (1, 2) or not array.size:
+            raise GwsiftError(f"{origin} has shape {array.shape} and is not a table")
         rows = np.atleast_2d(array)
-        columns = rows if array.ndim == 1 or 0 < len(rows) < rows.shape[1] else rows.T
-        table = cls.from_columns(origin, {str(n): column for n, column in enumerate(columns)})
-        return replace(table, names=())
+        columns = rows if len(rows) < rows.shape[1] else rows.T
+        return replace(cls.from_columns(origin, dict(enumerate(columns))), names=())
 
     @classmethod
-    def from_columns(cls, origin: str, columns: Mapping[str, np.ndarray]) -> "Table":
+    def from_columns(cls, origin: str, columns: Mapping[Any, np.ndarray]) -> "Table":
         """Named arrays of equal length as a table."""
         shapes = {name: column.shape for name, column in columns.items()}
         shape, *others = set(shapes.values())
@@ -68,7 +63,7 @@ class Table:
             column.astype(_TEXT if column.dtype.kind in "OSUV" else np.result_type(column, float))
             for column in columns.values()
         ]
-        return cls(origin, tuple(columns), typed, "", [range(1, shape[0] + 1)], row_word="row")
+        return cls(origin, tuple(columns), typed)
 
     def __len__(self) -> int:
         return len(self.columns[0])
@@ -76,13 +71,10 @@ class Table:
     def find(self, *aliases: str) -> int | None:
         """Index of the column with the earliest of these names; case, blanks and units aside."""
         keys = [name_key(name) for name in self.names]
-        for alias in map(name_key, aliases):
-            if keys.count(alias) > 1:
-                name = self.names[keys.index(alias)]
-                raise GwsiftError(f"{self.origin} has more than one column named {name!r}")
-            if alias in keys:
-                return keys.index(alias)
-        return None
+        key = next((key for key in map(name_key, aliases) if key in keys), None)
+        if key and keys.count(key) > 1:
+            raise GwsiftError(f"{self.origin} has more than one column named {key!r}")
+        return keys.index(key) if key else None
 
     def unit(self, column: int) -> str | None:
         """The unit that the header gives in brackets, as in ``time (ms)``."""
@@ -91,8 +83,16 @@ class Table:
 
     def where(self, row: int) -> str:
         """The file and line of a row, to start an error with."""
-        number = next(islice(chain(*self.line_numbers), row, None))
-        return f"{self.origin}, {self.row_word} {number}"
+        if self.other_lines is None:
+            return f"{self.origin}, row {row + 1}"
+        lines = filterfalse(self.other_lines.__contains__, count(1))
+        return f"{self.origin}, line {next(islice(lines, row, None))}"
+
+    def refuse(self, wrong: np.ndarray, values: np.ndarray, why: str) -> None:
+        """Raise for the first row that is ``wrong``, if any. ``why`` has ``{}`` for its value."""
+        if wrong.any():
+            row = int(wrong.argmax())
+            raise GwsiftError(f"{self.where(row)}: {why.format(values[row])}")
 
     def numbers(self, column: int, finite: bool = False, blanks: bool = False) -> np.ndarray:
         """A column as float64.
@@ -100,35 +100,40 @@ class Table:
         With ``finite``, NaN and infinity are refused too. With ``blanks``, an empty cell or one
         such as ``n/a`` is NaN.
         """
-        values = self.columns[column]
+        values, place = self.columns[column], f"in column {column + 1} is not a"
         if values.dtype == _TEXT:
             cells, values = values, np.empty(len(values))
             for row, cell in enumerate(cells):
-                missing = blanks and (cell in ("", "-") or MISSING.fullmatch(cell))
-                number = _as_numbers(["nan" if missing else cell], self.decimal_comma)
-                if number is None:
-                    raise GwsiftError(
-                        f"{self.where(row)}: {cell[:60]!r} in column {column + 1} "
-                        "is not a plain number"
-                    )
-                values[row] = number[0]
-        if finite and not np.isfinite(values).all():
-            row = int(np.isfinite(values).argmin())
-            raise GwsiftError(
-                f"{self.where(row)}: {values[row]} in column {column + 1} is not a finite number"
-            )
+                try:
+                    values[row] = np.nan if blanks and _is_blank(cell) else self._number(cell)
+                except ValueError:
+                    message = f"{self.where(row)}: {cell[:60]!r} {place} plain number"
+                    raise GwsiftError(message) from None
+        if finite:
+            self.refuse(~np.isfinite(values), values, f"{{}} {place} finite number")
         return values
 
+    def _number(self, cell: str) -> float:
+        if self.decimal_comma and not _THOUSANDS.fullmatch(cell):
+            cell = cell.replace(",", ".")
+        elif self.decimal_comma:
+            raise ValueError(cell)
+        return float(cell.translate(_SPELLING))
+
     def is_numeric(self, column: int) -> bool:
-        """Whether a column is meant as numbers: most of the cells that are filled in are."""
+        """Whether a column is meant as numbers: most of its first cells that are filled in are."""
         if self.columns[column].dtype != _TEXT:
             return True
-        cells = [c for c in self.columns[column] if c and not MISSING.fullmatch(c)]
-        return 2 * sum(_as_numbers([c], True) is not None for c in cells) > len(cells)
+        cells = list(islice(filterfalse(_is_blank, self.columns[column]), 1000))
+        return 2 * sum(bool(NUMBER.fullmatch(cell)) for cell in cells) > len(cells)
 
     def text(self, column: int) -> np.ndarray:
         """A column as strings."""
         return np.array(self.columns[column].tolist(), dtype=str)
+
+
+def _is_blank(cell: str) -> bool:
+    return cell in ("", "-") or bool(MISSING.fullmatch(cell))
 
 
 def name_key(name: str) -> str:
@@ -136,52 +141,36 @@ def name_key(name: str) -> str:
     return re.sub(r"[\W_]", "", _UNIT.sub("", name)).casefold()
 
 
-def read_table(path: str | Path, file: IO[bytes] | None = None) -> Table:
-    """Read a whole text table. The arguments are those of `read_chunks`."""
-    chunks, values = [], 0
-    for chunk in read_chunks(path, file):
-        chunks.append(chunk)
-        values += len(chunk) * len(chunk.columns)
-        if values > MAX_TABLE_VALUES:
-            raise GwsiftError(f"{path} holds more than {MAX_TABLE_VALUES} values")
-    first, columns = chunks[0], []
-    for _ in range(len(first.columns)):
-        parts = [chunk.columns.pop(0) for chunk in chunks]
-        if any(part.dtype == _TEXT for part in parts):
-            parts = [_as_text(part, first.decimal_comma) for part in parts]
-        columns.append(np.concatenate(parts))
-    return replace(first, columns=columns, line_numbers=[c.line_numbers[0] for c in chunks])
-
-
-def read_chunks(
-    path: str | Path, file: IO[bytes] | None = None, may_be_empty: bool = False
-) -> Iterator[Table]:
-    """Read a text table, gzipped if its name ends in ``.gz``, some thousand rows at a time.
+def read_table(
+    path: str | Path,
+    file: IO[bytes] | None = None,
+    may_be_empty: bool = False,
+    limit: int = MAX_TABLE_VALUES,
+) -> Table:
+    """Read a text table, gzipped if its name ends in ``.gz``.
 
     ``file``, such as a member of an archive, is read in place of ``path``, which then only names
-    it. With ``may_be_empty``, a file without rows gives one table that has just the names.
+    it. With ``may_be_empty``, a file without rows gives a table that has just the names.
     """
     origin = str(path)
     if found := _OTHER_FORMATS.search(origin):
         raise GwsiftError(f"{origin}: {found[1].upper()} files are not read; convert it to CSV")
     with reading(origin), file or Path(path).open("rb") as raw:
         binary: Any = gzip.GzipFile(fileobj=raw) if origin.lower().endswith(".gz") else raw
-        blocks = _blocks(io.TextIOWrapper(binary, "utf-8-sig", "replace"), origin)
-        lines = next(blocks, [])
-        layout = find_layout(lines, origin)
-        head = Table(
-            origin, layout.names, [], "".join(lines[: layout.skip]), [], layout.decimal_comma
-        )
-        if layout.skip == len(lines):
-            if not may_be_empty or next(blocks, None):
-                raise GwsiftError(f"{origin} holds no rows of numbers, as UTF-8 text")
-            yield replace(head, columns=[np.empty(0)] * max(layout.width, 1))
-        before = layout.skip
-        for block in chain([lines[before:]], blocks):
-            columns, numbers = _parse(block, before, layout, origin)
-            before += len(block)
-            if numbers:
-                yield replace(head, columns=columns, line_numbers=[numbers])
+        stream = io.TextIOWrapper(binary, "utf-8-sig", "replace")
+        head = list(islice(_lines(stream, origin, set()), _HEAD_LINES))
+        layout = find_layout(head, origin)
+        others = set(range(1, layout.skip + 1))
+        if layout.skip < len(head):
+            values = _values(stream, origin, layout, others, limit // layout.width + 1)
+        elif may_be_empty and len(head) < _HEAD_LINES:
+            values = np.empty((0, layout.width or 1))
+        else:
+            raise GwsiftError(f"{origin} holds no rows of numbers, as UTF-8 text")
+    if values.size > limit:
+        raise GwsiftError(f"{origin} holds more than {limit} values")
+    preamble = "".join(head[: layout.skip])
+    return Table(origin, layout.names, list(values.T), preamble, others, layout.decimal_comma)
 
 
 @contextmanager
@@ -196,57 +185,41 @@ def reading(origin: str | Path) -> Iterator[None]:
         raise GwsiftError(f"cannot read {origin}: {cause}") from error
 
 
-def _blocks(stream: IO[str], origin: str) -> Iterator[list[str]]:
-    """The lines, in blocks of whole rows."""
+def _lines(stream: IO[str], origin: str, empty: set[int]) -> Iterator[str]:
+    """All lines, within the limits. The numbers of the ``empty`` ones are noted."""
+    stream.seek(0)
     total = 0
-    while any(parts := [stream.read(CHUNK_CHARACTERS), stream.readline(MAX_LINE_LENGTH)]):
-        if len(parts[1]) == MAX_LINE_LENGTH:
+    for number, line in enumerate(iter(partial(stream.readline, MAX_LINE_LENGTH), ""), 1):
+        if len(line) == MAX_LINE_LENGTH:
             raise GwsiftError(f"{origin} has a line of more than {MAX_LINE_LENGTH} characters")
-        quotes = sum(part.count('"') for part in parts)
-        while quotes % 2 and parts[-1] and len(parts) < _CELL_LINES:
-            parts.append(stream.readline(MAX_LINE_LENGTH))
-            quotes += parts[-1].count('"')
-        if (total := total + sum(map(len, parts))) > MAX_TABLE_CHARACTERS:
+        if (total := total + len(line)) > MAX_TABLE_CHARACTERS:
             raise GwsiftError(f"{origin} holds more than {MAX_TABLE_CHARACTERS} characters")
-        yield io.StringIO("".join(parts)).readlines()
+        if line.isspace():
+            empty.add(number)
+        yield line
 
 
-def _parse(
-    lines: list[str], before: int, layout: Layout, origin: str
-) -> tuple[list[np.ndarray], Sequence[int]]:
-    """The columns of some lines that have so many ``before`` them, and each row's line."""
-    if any(map(str.strip, lines)):
-        with suppress(ValueError):  # NumPy's parser is ten times as fast, where all are numbers.
-            separator = layout.separator.strip(" ") or None
-            values = np.loadtxt(lines, delimiter=separator, comments=None, ndmin=2)
-            if values.shape == (len(lines), layout.width) and not layout.decimal_comma:
-                return list(values.T.copy()), range(before + 1, before + 1 + len(lines))
-    rows = list(split_rows(lines, layout.separator))
-    for line, cells in rows:
-        if len(cells) < layout.width or any(cells[layout.width :]):
-            raise GwsiftError(
-                f"{origin}, line {before + line}: {layout.separator.join(cells)[:60]!r} has "
-                f"{filled(cells)} values where other rows have {layout.width}"
-            )
-    columns = []
-    for column in islice(zip(*(cells for _, cells in rows), strict=False), layout.width):
-        numbers = _as_numbers(column, layout.decimal_comma)
-        columns.append(np.array(column, _TEXT) if numbers is None else numbers)
-    return columns, [before + line for line, _ in rows]
-
-
-def _as_numbers(cells: Sequence[str], decimal_comma: bool) -> np.ndarray | None:
-    if decimal_comma:
-        if any(map(_THOUSANDS.fullmatch, cells)):
-            return None
-        cells = [cell.replace(",", ".") for cell in cells]
+def _values(
+    stream: IO[str], origin: str, layout: Layout, others: set[int], most: int
+) -> np.ndarray:
+    """At ``most`` so many rows: as numbers if NumPy reads them all, and otherwise as text."""
+    lines = islice(_lines(stream, origin, others), layout.skip, None)
     try:
-        return np.array([float(cell.translate(_SPELLING)) for cell in cells])
-    except ValueError:
-        return None
+        separator = layout.separator.strip(" ") or None
+        rest = islice(filter(str.strip, lines), most)
+        values = np.loadtxt(rest, delimiter=separator, comments=None, ndmin=2)
+        if values.shape[1] == layout.width and not layout.decimal_comma:
+            return values
+    except ValueError as error:
+        if isinstance(error, GwsiftError):
+            raise
 
+    def rows() -> Iterator[list[str]]:
+        previous = layout.skip
+        for line, cells in split_rows(_lines(stream, origin, others), layout.separator):
+            if line > layout.skip:
+                others.update(range(previous + 1, previous := line))
+                yield layout.checked(cells, f"{origin}, line {line}")
 
-def _as_text(column: np.ndarray, decimal_comma: bool) -> np.ndarray:
-    if column.dtype == _TEXT or not decimal_comma:
-        return column.astype(_TEXT)
-    return np.strings.replace(column.astype(_TEXT), ".", ",")
+    cells = np.fromiter(chain.from_iterable(islice(rows(), most)), object).astype(_TEXT)
+    return cells.reshape(-1, layout.width)

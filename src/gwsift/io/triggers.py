@@ -1,7 +1,7 @@
 """Trigger lists: Gravity Spy tables, Omicron's files, and plain lists of GPS times."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,7 +9,7 @@ import numpy as np
 
 from gwsift.errors import GwsiftError
 from gwsift.io.arrays import holds_arrays, holds_xml, read_arrays
-from gwsift.io.tables import Table, read_chunks, reading
+from gwsift.io.tables import Table, read_table, reading
 from gwsift.strain.triggers import Triggers
 
 TIME_NAMES = ("event_time", "GPStime", "peakGPS", "gps", "time", "times", "peak_time")
@@ -24,7 +24,7 @@ def read_triggers(
     path: str | Path, classes: Iterable[str] = (), detector: str | None = None
 ) -> Triggers:
     """Read a trigger list in order of time, keeping the given classes and detector, if any."""
-    times, labels, detectors = map(np.concatenate, zip(*map(_columns, _tables(path)), strict=True))
+    times, labels, detectors = _columns(_table(path))
     order = times.argsort(kind="stable")
     triggers = Triggers(times[order], labels[order], np.strings.upper(detectors[order]))
     try:
@@ -33,29 +33,24 @@ def read_triggers(
         raise GwsiftError(f"{path}: {error}") from None
 
 
-def _tables(path: str | Path) -> Iterator[Table]:
+def _table(path: str | Path) -> Table:
     if holds_xml(path):
         from gwpy.table import EventTable
 
         with reading(path):
             events = EventTable.read(str(path), format="ligolw", tablename="sngl_burst")
         used = set(events.colnames) & {"peak_time", "peak_time_ns", "ifo"}
-        yield Table.from_columns(str(path), {name: np.array(events[name]) for name in used})
-    elif holds_arrays(path):
-        yield _array_table(read_arrays(path), str(path))
-    else:
-        for table in read_chunks(path, may_be_empty=True):
-            # omicron-print gives each column a line of comment, such as "# peak time [GPS]".
-            names = tuple(re.findall(r"^# (.+ \[.+\])$", table.preamble, re.MULTILINE))
-            yield replace(table, names=names) if len(names) == len(table.columns) > 1 else table
-
-
-def _array_table(arrays: dict[str, np.ndarray], origin: str) -> Table:
-    # Astropy keeps a table's description beside it, and Omicron the time that it searched.
-    arrays = {k: v for k, v in arrays.items() if not re.search(r"_meta__$|^segments$", k)}
-    if "triggers" in arrays or len(arrays) == 1:
-        return Table.from_array(origin, arrays.get("triggers", next(iter(arrays.values()))))
-    raise GwsiftError(f"{origin} has no table named 'triggers', only {list(arrays)[:5]}")
+        return Table.from_columns(str(path), {name: np.array(events[name]) for name in used})
+    if holds_arrays(path):
+        # Astropy keeps a table's description beside it.
+        arrays = {k: v for k, v in read_arrays(path).items() if not k.endswith("_meta__")}
+        if "triggers" not in arrays and len(arrays) != 1:
+            raise GwsiftError(f"{path} has no table named 'triggers', only {list(arrays)[:5]}")
+        return Table.from_array(str(path), arrays.get("triggers", next(iter(arrays.values()))))
+    table = read_table(path, may_be_empty=True)
+    # omicron-print gives each column a line of comment, such as "# peak time [GPS]".
+    names = tuple(re.findall(r"^# (.+ \[.+\])$", table.preamble, re.MULTILINE))
+    return replace(table, names=names) if len(names) == len(table.columns) > 1 else table
 
 
 def _columns(table: Table) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -69,9 +64,7 @@ def _columns(table: Table) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     times = table.numbers(column, finite=True)
     if column == table.find("peak_time") and (fraction := table.find("peak_time_ns")) is not None:
         times = times + table.numbers(fraction, finite=True) * 1e-9
-    if (wrong := (times < 0) | (times > LATEST_GPS)).any():
-        row = int(wrong.argmax())
-        raise GwsiftError(f"{table.where(row)}: {times[row]} is not a GPS time in seconds")
+    table.refuse((times < 0) | (times > LATEST_GPS), times, "{} is not a GPS time in seconds")
     labels, detectors = (
         np.full(len(table), "") if index is None else table.text(index)
         for index in (label, table.find(*DETECTOR_NAMES))

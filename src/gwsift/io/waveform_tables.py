@@ -57,13 +57,9 @@ def as_waveforms(table: Table, clock: Clock) -> dict[str, Waveform]:
     column = table.find(*TIME_NAMES) or 0
     times, strain = table.numbers(column, finite=True).real, _strain(table, column)
     # Times printed with too few digits repeat; a step back means that this is not time.
-    if (backward := np.diff(times) < 0).any():
-        row = int(backward.argmax()) + 1
-        raise GwsiftError(
-            f"{table.where(row)}: {times[row]:g} follows {times[row - 1]:g}, "
-            f"so column {column + 1} is no time column"
-        )
-    keep = (np.diff(times, prepend=-np.inf) > 0) & (times >= clock.start)
+    steps = np.diff(times, prepend=-np.inf)
+    table.refuse(steps < 0, times, f"{{:g}} steps back, so column {column + 1} is no time column")
+    keep = (steps > 0) & (times >= clock.start)
     scales = _seconds(table, column, clock)
     try:
         return {name: Waveform(times[keep] * unit, strain[keep]) for name, unit in scales.items()}
