@@ -75,9 +75,9 @@ class Folder:
         manifest.remove(standing - current)
         manifest.records = sorted(records)
         missing = [name for name in self._planned if name in overviews.keys() - current]
-        for done, name in enumerate(missing):
-            progress("Writing tables and reports", done, len(missing))
+        for done, name in enumerate(missing, 1):
             manifest.add(name, *overviews[name])
+            progress("Writing tables and reports", done, len(missing))
 
     def others(self, records: Iterable[str]) -> tuple[Path, ...]:
         """The records in the folder, but for these."""
