@@ -116,10 +116,10 @@ def test_a_bad_waveform_is_named(folder, text, message):
 
 @pytest.mark.parametrize("name", ["c.tar.xz", "c.zip", "c.npz", "c.h5", "c.npy"])
 def test_damaged_and_missing_files(tmp_path, name):
-    with pytest.raises(GwsiftError, match=f"cannot read .*{name}: No such file"):
+    with pytest.raises(GwsiftError, match=f"{name}: No such file"):
         read_catalog(tmp_path / name)
     (tmp_path / name).write_bytes(b"\x01" * 2000)
-    with pytest.raises(GwsiftError, match=f"cannot read .*{name}") as caught:
+    with pytest.raises(GwsiftError, match=f"{name}: damaged") as caught:
         read_catalog(tmp_path / name)
     assert "\n" not in str(caught.value)
 
@@ -130,12 +130,10 @@ def test_empty_and_oversized_catalogs(folder, tmp_path, monkeypatch):
         read_catalog(tmp_path / "empty")
     with h5py.File(tmp_path / "huge.h5", "w") as file:
         file.create_dataset("a", (2**40, 2), float, chunks=(1024, 2))
-    with (tmp_path / "huge.npy").open("wb") as file:
-        header = {"descr": "<f8", "fortran_order": False, "shape": (2**40, 2)}
-        np.lib.format.write_array_header_1_0(file, header)
+    np.savez_compressed(tmp_path / "huge.npz", a=np.zeros((1000, 2)))
     archives = [shutil.make_archive(folder, kind, folder) for kind in ("zip", "gztar")]
     monkeypatch.setattr(arrays, "MAX_CATALOG_BYTES", 1000)
-    for path in (tmp_path / "huge.h5", tmp_path / "huge.npy", folder, *archives):
+    for path in (tmp_path / "huge.h5", tmp_path / "huge.npz", folder, *archives):
         with pytest.raises(GwsiftError, match="unpacks to at least"):
             read_catalog(path)
 

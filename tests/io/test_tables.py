@@ -106,7 +106,7 @@ def test_gzipped_and_damaged_files(tmp_path):
     packed = gzip.compress(b"# rate 4096\n" + b"".join(b"%d\n" % n for n in range(5000)))
     table = table_of(packed, "strain.txt.GZ")
     assert len(table) == 5000 and table.preamble == "# rate 4096\n"
-    with pytest.raises(GwsiftError, match=r"cannot read strain\.gz"):
+    with pytest.raises(GwsiftError, match=r"strain\.gz: damaged"):
         table_of(packed[:-200], "strain.gz")
     with pytest.raises(GwsiftError, match="No such file"):
         read_table(tmp_path / "absent.txt")

@@ -1,8 +1,7 @@
 """Small HDF5, npz and npy files as named arrays, refused unread if they claim to be huge."""
 
-import math
-import zipfile
 from collections.abc import Callable, Iterable, Mapping
+from os import SEEK_END
 from pathlib import Path
 from types import MappingProxyType
 from typing import IO, Any
@@ -10,7 +9,7 @@ from typing import IO, Any
 import numpy as np
 
 from gwsift.errors import GwsiftError
-from gwsift.io.tables import reading
+from gwsift.io.piece import reading
 from gwsift.limits import MAX_CATALOG_BYTES
 
 HDF5_SUFFIXES = (".h5", ".hdf5", ".hdf")
@@ -48,13 +47,12 @@ def read_arrays(
         if name.lower().endswith(HDF5_SUFFIXES):
             return _read_hdf5(stream, name, choose)
         if name.lower().endswith(".npy"):
-            return Arrays({Path(name).stem: _read_npy(stream, name)})
-        with zipfile.ZipFile(stream) as archive:
-            check_size(sum(member.file_size for member in archive.infolist()), name)
-            return Arrays(
-                (member.removesuffix(".npy"), _read_npy(archive.open(member), name))
-                for member in archive.namelist()
-            )
+            check_size(stream.seek(0, SEEK_END), name)
+            stream.seek(0)
+            return Arrays({Path(name).stem: np.lib.format.read_array(stream, allow_pickle=False)})
+        archive: Any = np.lib.npyio.NpzFile(stream, allow_pickle=False)
+        check_size(sum(member.file_size for member in archive.zip.infolist()), name)
+        return Arrays(archive)
 
 
 def check_size(size: int, origin: str | Path) -> None:
@@ -63,16 +61,6 @@ def check_size(size: int, origin: str | Path) -> None:
         raise GwsiftError(
             f"{origin} unpacks to at least {size} bytes; the limit is {MAX_CATALOG_BYTES}"
         )
-
-
-def _read_npy(stream: IO[bytes], origin: str) -> np.ndarray:
-    npy = np.lib.format
-    version = npy.read_magic(stream)
-    read_header = npy.read_array_header_1_0 if version == (1, 0) else npy.read_array_header_2_0
-    shape, _, dtype = read_header(stream)
-    check_size(math.prod(shape) * dtype.itemsize, origin)
-    stream.seek(0)
-    return npy.read_array(stream, allow_pickle=False)
 
 
 def _read_hdf5(

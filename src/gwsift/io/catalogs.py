@@ -15,8 +15,9 @@ import numpy as np
 
 from gwsift.errors import GwsiftError
 from gwsift.io.arrays import check_size, holds_arrays, read_arrays
+from gwsift.io.piece import reading
 from gwsift.io.simulations import Run, one_file_each, published_runs, wanted_arrays
-from gwsift.io.tables import Table, name_key, read_table, reading
+from gwsift.io.tables import Table, name_key, read_table
 from gwsift.io.waveform_tables import STRAIN_NAMES, TIME_NAMES, Clock, as_waveforms
 from gwsift.limits import MAX_CATALOG_WAVEFORMS
 from gwsift.models.catalog import Catalog, Waveform

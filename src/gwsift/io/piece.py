@@ -31,7 +31,7 @@ class UnreadableError(GwsiftError):
 
 
 @contextmanager
-def reading(path: Path) -> Iterator[None]:
+def reading(path: str | Path) -> Iterator[None]:
     """Turn whatever a format's library raises on a damaged file into `UnreadableError`."""
     try:
         yield
@@ -42,7 +42,7 @@ def reading(path: Path) -> Iterator[None]:
         if not isinstance(cause, GwsiftError | MemoryError) and not getattr(cause, "errno", None):
             message = f"damaged, truncated or not in the format that its name says ({message})"
         error = UnreadableError(message if str(path) in message else f"{path}: {message}")
-        error.path = path
+        error.path = Path(path)
         raise error from cause
 
 

@@ -10,7 +10,8 @@ from gwsift.errors import GwsiftError
 from gwsift.io.arrays import holds_arrays, holds_xml, read_arrays
 from gwsift.io.channels import as_detector, listing
 from gwsift.io.names import detector_in_words
-from gwsift.io.tables import Table, read_table, reading
+from gwsift.io.piece import reading
+from gwsift.io.tables import Table, read_table
 from gwsift.strain.spectrum import Spectrum
 
 FREQUENCY_NAMES = ("frequency", "frequencies", "freq", "f", "frequency_hz", "freq_hz", "f_hz")

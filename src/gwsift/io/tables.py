@@ -4,7 +4,6 @@ import gzip
 import io
 import re
 from collections.abc import Collection, Iterator, Mapping
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain, count, filterfalse, islice
@@ -13,7 +12,8 @@ from typing import IO, Any
 
 import numpy as np
 
-from gwsift.errors import GwsiftError, describe
+from gwsift.errors import GwsiftError
+from gwsift.io.piece import reading
 from gwsift.io.table_layout import MISSING, NUMBER, Layout, find_layout, split_rows
 from gwsift.limits import MAX_LINE_LENGTH, MAX_TABLE_CHARACTERS, MAX_TABLE_VALUES
 
@@ -171,18 +171,6 @@ def read_table(
         raise GwsiftError(f"{origin} holds more than {limit} values")
     preamble = "".join(head[: layout.skip])
     return Table(origin, layout.names, list(values.T), preamble, others, layout.decimal_comma)
-
-
-@contextmanager
-def reading(origin: str | Path) -> Iterator[None]:
-    """Turn what the libraries raise for a missing or damaged file into an error that names it."""
-    try:
-        yield
-    except GwsiftError:
-        raise
-    except Exception as error:
-        cause = getattr(error, "strerror", None) or describe(error)
-        raise GwsiftError(f"cannot read {origin}: {cause}") from error
 
 
 def _lines(stream: IO[str], origin: str, empty: set[int]) -> Iterator[str]:

@@ -9,7 +9,8 @@ import numpy as np
 
 from gwsift.errors import GwsiftError
 from gwsift.io.arrays import holds_arrays, holds_xml, read_arrays
-from gwsift.io.tables import Table, read_table, reading
+from gwsift.io.piece import reading
+from gwsift.io.tables import Table, read_table
 from gwsift.strain.triggers import Triggers
 
 TIME_NAMES = ("event_time", "GPStime", "peakGPS", "gps", "time", "times", "peak_time")
