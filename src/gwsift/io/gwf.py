@@ -25,6 +25,9 @@ from gwsift.strain.series import Source, end_time
 # Samples up to which a file is one frame, at a cost of 300 MB: 1024 s at 4096 Hz. Given no end
 # time, PyCBC reads only a file's first frame.
 ONE_FRAME = 2**22
+# Samples up to which a file is compressed, for the zeros of its glitch model: 4 s at 16384 Hz.
+# Compressing noise saves 4% of its size, and for a long file takes longer than cleaning it.
+_PACKED = 2**16
 
 
 class _Vector(NamedTuple):
@@ -175,8 +178,8 @@ def write(path: Path, sources: Sequence[Source], extras: Extras) -> None:
     if t0 < 0:
         raise GwsiftError(f"a frame cannot start at GPS {t0}; choose another --format")
     unit = extras.like.unit if isinstance(extras.like, FramePiece) else FramePiece.unit
-    # Compressing noise saves 4% of its size and takes longer than cleaning it.
-    with gwframe.FrameWriter(path, Compression.RAW, frame_spec=8) as writer:
+    packing = Compression.GZIP if size <= _PACKED else Compression.RAW
+    with gwframe.FrameWriter(path, packing, 1, frame_spec=8) as writer:
         for number, (start, stop) in enumerate(frames):
             span = t0 + start / rate, t0 + stop / rate
             frame = gwframe.Frame(

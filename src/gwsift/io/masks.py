@@ -2,10 +2,13 @@
 
 import math
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 
+from gwsift.io.output import write_csv
 from gwsift.strain.gaps import runs
 
 # The names of such channels at GWOSC, LIGO, Virgo and KAGRA.
@@ -63,3 +66,15 @@ class Mask:
         wanted = sum(1 << bits[test] for test in tests if test in bits)
         spans = self.t0 + runs(self.words & wanted != wanted) / self.rate
         return [(start, end) for start, end in spans.tolist()]
+
+
+def write_masks(path: Path, masks: Sequence[Mask], start: float, end: float) -> None:
+    """Write CSV at the fastest mask's rate: each mask, and a column of 0 and 1 for each test."""
+    rate = max(mask.rate for mask in masks)
+    seconds = np.arange(math.ceil((end - start) * rate)) / rate
+    columns = {"time": start + seconds}
+    for mask in masks:
+        words = mask.over(start, end).words.take((seconds * mask.rate).astype(int), mode="clip")
+        columns[f"{mask.kind}MASK" if mask.kind else mask.channel] = words
+        columns |= {name: words >> bit & 1 for bit, name in enumerate(mask.bits)}
+    write_csv(path, columns, zip(*(column.tolist() for column in columns.values()), strict=True))

@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -125,6 +126,10 @@ class Piece(ABC):
         """The masks that the file holds beside the strain."""
         return []
 
+    def failing(self, *tests: str) -> list[tuple[float, float]]:
+        """The GPS spans in which the file's masks fail any of these tests."""
+        return _failing(self, tests)
+
     def between(self, start: float, end: float) -> Self | None:
         """The samples from GPS ``start`` up to ``end``, if there are any."""
         first, stop = (
@@ -135,6 +140,12 @@ class Piece(ABC):
             return None
         t0 = self.t0 + first / self.sample_rate
         return replace(self, t0=t0, size=stop - first, skipped=self.skipped + first)
+
+
+@lru_cache(maxsize=2048)  # A block of three detectors' one-second files, for two sets of tests.
+def _failing(piece: Piece, tests: tuple[str, ...]) -> list[tuple[float, float]]:
+    with reading(piece.path):
+        return [span for mask in piece.masks() for span in mask.failing(*tests)]
 
 
 class Extras(NamedTuple):

@@ -28,13 +28,12 @@ def read_spectrum(path: str | Path, psd: bool = False, detector: str | None = No
     it becomes zero. Of a file with several detectors' spectra, that of ``detector`` is read.
     """
     spectra = read_spectra(path, psd)
-    detector = detector and as_detector(detector)
-    if not (chosen := spectra.get(detector or "") or spectra.get("")) and not detector:
-        chosen = next(iter(spectra.values())) if len(spectra) == 1 else None
-    if chosen is None:
-        wish = f"none of {detector}" if detector else "give detector= to choose"
-        raise GwsiftError(f"{path} holds the spectra of {listing(list(spectra))}: {wish}")
-    return chosen
+    if detector is None and len(spectra) == 1:
+        return spectra.popitem()[1]
+    if chosen := spectra.get(as_detector(detector) if detector else "") or spectra.get(""):
+        return chosen
+    wish = f"none of {detector}" if detector else "give detector= to choose"
+    raise GwsiftError(f"{path} holds the spectra of {listing(list(spectra))}: {wish}")
 
 
 def read_spectra(path: str | Path, psd: bool = False) -> dict[str, Spectrum]:
