@@ -27,9 +27,13 @@ def read_spectrum(path: str | Path, psd: bool = False, detector: str | None = No
     A density that the file calls an ASD or a PSD is taken as what it says. Where it is missing,
     it becomes zero. Of a file with several detectors' spectra, that of ``detector`` is read.
     """
-    spectra = read_spectra(path, psd)
+    return choose(read_spectra(path, psd), detector, path)
+
+
+def choose(spectra: dict[str, Spectrum], detector: str | None, path: str | Path) -> Spectrum:
+    """A detector's among the spectra of a file or, if none is given, the only one."""
     if detector is None and len(spectra) == 1:
-        return spectra.popitem()[1]
+        return next(iter(spectra.values()))
     if chosen := spectra.get(as_detector(detector) if detector else "") or spectra.get(""):
         return chosen
     wish = f"none of {detector}" if detector else "give detector= to choose"
