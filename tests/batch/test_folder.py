@@ -3,6 +3,7 @@
 import errno
 import json
 import os
+import resource
 import shutil
 from contextlib import suppress
 from pathlib import Path
@@ -241,3 +242,16 @@ def test_a_full_disk_is_reported_with_the_files_name(brief, tmp_path, monkeypatc
     with pytest.raises(OSError) as caught:
         clean(brief["L1", 0], tmp_path, draws=1)
     assert (caught.value.errno, caught.value.filename) == (errno.ENOSPC, str(tmp_path / name))
+
+
+@pytest.mark.parametrize("lacking", [1, 500, 50_000])
+def test_a_frame_that_lacks_its_last_bytes_is_no_result(brief, tmp_path, lacking):
+    (whole, *_) = clean(brief["L1", 1000], tmp_path / "whole", format="gwf").outputs
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (whole.stat().st_size - lacking, limits[1]))
+    try:
+        with pytest.raises(OSError, match=f"File too large: '.*/cut/{whole.name}'"):
+            clean(brief["L1", 1000], tmp_path / "cut", format="gwf")
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert not list(tmp_path.glob("cut/*"))

@@ -182,6 +182,12 @@ def test_bad_input_gets_one_line_and_no_files(inputs, tmp_path, monkeypatch, arg
     assert message in line
 
 
+def test_a_damaged_frame_gets_one_line_even_as_the_process_exits(inputs, tmp_path):
+    command = [*MAIN, "clean", inputs / "cut.gwf", "-o", tmp_path]
+    (line,) = subprocess.run(command, capture_output=True, text=True).stderr.splitlines()
+    assert "cut.gwf: damaged" in line
+
+
 @pytest.mark.parametrize("form", ["gwf", "hdf5"])
 def test_a_disk_that_fills_leaves_nothing(inputs, tmp_path, form):
     def fill_at_100_kb():

@@ -75,5 +75,9 @@ def main() -> None:
     gc.set_threshold(GARBAGE_THRESHOLD)
     try:
         app()
-    finally:
-        gc.freeze()  # Or Python, as it exits, walks through every library's objects.
+    except SystemExit as ending:
+        # Or Python, as it exits, walks through every library's objects. After a failure it must:
+        # an error may hold an open frame file, which the frame library would report as a leak.
+        if not ending.code:
+            gc.freeze()
+        raise
