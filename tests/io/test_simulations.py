@@ -66,6 +66,11 @@ def test_an_sxs_download_gives_the_best_of_each_simulation(tmp_path):
         assert_is_the_mode(catalog.waveforms["SXS_BBH_0002"])
 
 
+def test_sxss_curvature_is_not_taken_for_strain(tmp_path):
+    with pytest.raises(GwsiftError, match="give its rhOverM file"):
+        read_catalog(write_sxs(tmp_path / "rMPsi4_Asymptotic_GeometricUnits.h5"), total_mass=60)
+
+
 def test_sxss_packed_format_is_refused_by_name(tmp_path):
     with h5py.File(tmp_path / "Strain_N2.h5", "w") as file:
         file.attrs["sxs_format"] = "rotating_paired_diff_multishuffle_bzip2"

@@ -106,6 +106,12 @@ def test_omicrons_hdf5_and_xml_and_astropys_hdf5(tmp_path, count):
         assert read_triggers(tmp_path / name, detector="L1").times.tolist() == times.tolist()
 
 
+def test_omicron_may_give_only_the_time_that_it_searched(tmp_path):
+    with h5py.File(tmp_path / "a.h5", "w") as file:
+        file["segments"] = np.rec.fromarrays([[1240000000.0], [1240000064.0]], names="start,end")
+    assert len(read_triggers(tmp_path / "a.h5")) == 0
+
+
 def test_other_formats_are_refused_by_name(tmp_path):
     (tmp_path / "a.root").write_bytes(b"root\0\0 1 2\n")
     with pytest.raises(GwsiftError, match=r"a\.root: ROOT files are not read"):

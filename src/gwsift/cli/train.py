@@ -109,6 +109,8 @@ def train(
     else:
         if triggers:
             settings |= {"triggers": gwsift.read_triggers(triggers), "classes": classes or ()}
+            if not len(settings["triggers"]):
+                raise GwsiftError(f"{triggers} lists no triggers")
         found = survey(files or [], channel, detector, None, start, end, sample_rate, t0)
         if found.failures:
             raise found.failures[0]

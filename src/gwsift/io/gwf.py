@@ -19,15 +19,12 @@ from gwframe.types import Compression
 from gwsift.errors import GwsiftError
 from gwsift.io.masks import MASK_NAME, Mask
 from gwsift.io.piece import Extras, File, Piece, Timing, chunks, paste, settle_timing
-from gwsift.limits import MAX_LOADED_SAMPLES
+from gwsift.limits import MAX_LOADED_SAMPLES, MIN_DURATION
 from gwsift.strain.series import Source, end_time
 
 # Samples up to which a file is one frame, at a cost of 300 MB: 1024 s at 4096 Hz. Given no end
 # time, PyCBC reads only a file's first frame.
 ONE_FRAME = 2**22
-# Samples up to which a file is compressed, for the zeros of its glitch model: 4 s at 16384 Hz.
-# Compressing noise saves 4% of its size, and for a long file takes longer than cleaning it.
-_PACKED = 2**16
 
 
 class _Vector(NamedTuple):
@@ -178,7 +175,9 @@ def write(path: Path, sources: Sequence[Source], extras: Extras) -> None:
     if t0 < 0:
         raise GwsiftError(f"a frame cannot start at GPS {t0}; choose another --format")
     unit = extras.like.unit if isinstance(extras.like, FramePiece) else FramePiece.unit
-    packing = Compression.GZIP if size <= _PACKED else Compression.RAW
+    # Compressing noise saves 4% and takes longer than cleaning it. In a short file it is quick,
+    # and saves the zeros of the glitch model.
+    packing = Compression.GZIP if size < MIN_DURATION * rate else Compression.RAW
     with gwframe.FrameWriter(path, packing, 1, frame_spec=8) as writer:
         for number, (start, stop) in enumerate(frames):
             span = t0 + start / rate, t0 + stop / rate

@@ -16,7 +16,9 @@ _STEP = 0.5
 _DISTANCE = 3.0856775814913674e22
 _MODE = re.compile(r"(?<![A-Za-z])l\d+_m-?\d+")
 # What SXS publishes beside the strain at infinity.
-_SXS_OTHERS = re.compile(r"Horizons\.h5|Matter\.h5|metadata\.txt|Psi4_|_FiniteRadii_")
+_SXS_OTHERS = re.compile(
+    r"(Horizons|Matter|ExtraWaveforms|(Psi4_Asymptotic|_FiniteRadii)\w*)\.h5$|metadata\.txt$"
+)
 # What tells apart SXS's versions of one waveform: resolution, and correction for the drift of the
 # centre of mass, in the name of a file; the extrapolation to infinity, in that of a group.
 _SXS_FILE = re.compile(r"(?:Lev(\d+)[/:_])?rhOverM_Asymptotic_GeometricUnits(_CoM)?(_Mem)?\.h5$")
@@ -40,7 +42,7 @@ def one_file_each(names: list[str]) -> dict[str, str]:
         if found := _SXS_FILE.search(name):
             run, rank = name[: found.start()], (int(found[1] or -1), bool(found[2]))
             best[run] = max(best.get(run, (rank, name)), (rank, name))
-    others = [n for n in names if not (best and (_SXS_FILE.search(n) or _SXS_OTHERS.search(n)))]
+    others = [n for n in names if not (_SXS_FILE.search(n) or _SXS_OTHERS.search(n))]
     runs = {name: run.rstrip("/:_") or name for run, (_, name) in best.items()}
     return {name: name for name in _dominant_modes(others)} | runs
 
@@ -50,7 +52,8 @@ def wanted_arrays(names: list[str]) -> list[str]:
     if extrapolations := sorted(filter(_SXS_GROUP.search, names)):
         # The lowest order of extrapolation is the least noisy in the merger and the ringdown.
         return list({_SXS_GROUP.sub("", name): name for name in extrapolations[::-1]}.values())
-    return _dominant_modes(names)
+    splines = [name for name in names if name.startswith(("amp_l2_m2/", "phase_l2_m2/"))]
+    return splines or _dominant_modes(names)
 
 
 def _dominant_modes(names: list[str]) -> list[str]:
@@ -63,6 +66,8 @@ def _dominant_modes(names: list[str]) -> list[str]:
 
 def published_runs(arrays: Arrays, origin: str) -> Iterator[Run]:
     """The waveforms of a file in one of the layouts; none if it has another."""
+    if _SXS_OTHERS.search(origin):
+        raise GwsiftError(f"{origin} is not SXS's strain at infinity; give its rhOverM file")
     if "sxs_format" in arrays.attributes and not any(map(_MODE.search, arrays)):
         raise GwsiftError(
             f"{origin}: SXS's packed format {arrays.attributes['sxs_format']} is not read; "

@@ -45,6 +45,8 @@ def _table(path: str | Path) -> Table:
     if holds_arrays(path):
         # Astropy keeps a table's description beside it.
         arrays = {k: v for k, v in read_arrays(path).items() if not k.endswith("_meta__")}
+        if list(arrays) == ["segments"]:  # Omicron searched, and found nothing.
+            return Table(str(path), (), [np.empty(0)])
         if "triggers" not in arrays and len(arrays) != 1:
             raise GwsiftError(f"{path} has no table named 'triggers', only {list(arrays)[:5]}")
         return Table.from_array(str(path), arrays.get("triggers", next(iter(arrays.values()))))
