@@ -195,7 +195,7 @@ def test_an_input_that_changes_during_the_run_gives_no_result(brief, tmp_path):
     path = Path(shutil.copy(brief["L1", 0], tmp_path))
     run = clean(path, tmp_path / "out", progress=lambda *_: os.utime(path, (0, 0)))
     assert run.failures == [f"{path}: changed while it was being cleaned"]
-    assert not list((tmp_path / "out").iterdir())
+    assert not list(tmp_path.glob("out/*"))
 
 
 def test_a_result_judged_while_its_partner_was_unreadable_is_redone(brief, tmp_path):

@@ -3,7 +3,7 @@ import csv
 import pytest
 
 from gwsift import GwsiftError
-from gwsift.io.output import staged, write_csv
+from gwsift.io.output import check_can_write, staged, write_csv
 
 
 @pytest.mark.parametrize("error", [KeyboardInterrupt, OSError])
@@ -13,6 +13,21 @@ def test_an_interrupted_write_leaves_nothing_and_keeps_the_old(tmp_path, error):
         (stage / "a").write_text("new")
         raise error
     assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"a": "old"}
+
+
+def test_a_write_that_fails_names_the_file_as_the_user_knows_it(tmp_path):
+    with pytest.raises(OSError) as caught, staged(tmp_path) as stage:
+        (stage / "a.csv").mkdir()
+        write_csv(stage / "a.csv", ["time"], [])
+    assert caught.value.filename == str(tmp_path / "a.csv")
+
+
+def test_a_folder_is_tried_without_being_made(tmp_path):
+    check_can_write(tmp_path / "new" / "out")
+    assert not list(tmp_path.iterdir())
+    (tmp_path / "file").touch()
+    with pytest.raises(NotADirectoryError, match="file/out"):
+        check_can_write(tmp_path / "file" / "out")
 
 
 def test_one_clash_holds_back_every_file(tmp_path):

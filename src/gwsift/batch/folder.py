@@ -8,9 +8,8 @@ from gwsift.batch.jobs import Job
 from gwsift.batch.manifest import MANIFEST, Manifest
 from gwsift.batch.overview import REPORT, REVIEW, SEGMENTS, TABLE, Overview, is_overview
 from gwsift.batch.record import State, outputs_on_record, state_of
-from gwsift.batch.writing import check_can_write
 from gwsift.errors import GwsiftError
-from gwsift.io.output import check_writable
+from gwsift.io.output import check_can_write, check_writable
 from gwsift.io.piece import Piece
 from gwsift.io.reading import Progress
 

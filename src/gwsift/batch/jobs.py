@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 from gwsift.batch.products import Draws, Products
 from gwsift.batch.record import as_json, describe_job, describe_piece, write_record
 from gwsift.batch.segments import REACH, settings_for
-from gwsift.batch.writing import writing
 from gwsift.errors import GwsiftError, describe
 from gwsift.inference.block import PADDING
 from gwsift.io.output import staged
@@ -109,7 +108,7 @@ class Job:
         piece = self.products.piece
         if not folder.is_dir():
             raise GwsiftError(f"a worker cannot see {folder.parent}; it needs a shared file system")
-        with writing(folder), staged(folder, overwrite=True, name="attempt") as attempt:
+        with staged(folder, overwrite=True, name="attempt") as attempt:
             self.products.write(attempt, findings, self.offset)
             write_record(attempt, self.products, self.description, findings, unreadable)
             with reading(piece.path):

@@ -5,8 +5,7 @@ from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from gwsift.batch.writing import writing
-from gwsift.io.output import staged
+from gwsift.io.output import staged, writing
 from gwsift.report.provenance import identify
 
 MANIFEST = "run.manifest"

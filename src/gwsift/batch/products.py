@@ -1,6 +1,6 @@
 """The files that cleaning one input produces."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
@@ -9,14 +9,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gwsift import __version__
-from gwsift.batch.writing import writing
 from gwsift.io import gwf
 from gwsift.io.draws import write_draws
 from gwsift.io.formats import FORMATS, reader_of
 from gwsift.io.masks import Mask
 from gwsift.io.names import file_name
-from gwsift.io.output import write_csv
-from gwsift.io.piece import Extras, File, Piece, Timing, UnreadableError, reading
+from gwsift.io.output import write_csv, writing
+from gwsift.io.piece import Extras, File, Piece, Timing, reading
 from gwsift.jobs.findings import Findings
 from gwsift.strain.series import end_time
 
@@ -34,18 +33,6 @@ class _Series(NamedTuple):
     t0: float
     size: int
     read: Callable[[int, int], np.ndarray]
-
-
-def _write_frames(path: Path, sources: Sequence[_Series], extras: Extras) -> None:
-    """The frame library overlooks an error in its last megabyte, so open what it has written."""
-    gwf.write(path, sources, extras)
-    try:
-        with reading(path):
-            gwf.channels(File.at(path))
-    except UnreadableError:
-        with path.open("ab") as file:
-            file.write(bytes(2**20))  # To be told why, if the cause lasts.
-        raise RuntimeError("was cut short as it was written; is the disk full?") from None
 
 
 class Draws(NamedTuple):
@@ -102,7 +89,7 @@ class Products:
 
         if self.format == "gwf":
             ours = series(GLITCH_ENDING, glitch), series(CLEAN_ENDING, clean)
-            save("clean", _write_frames, (series("", recorded), *ours), extras)
+            save("clean", gwf.write, (series("", recorded), *ours), extras)
         else:
             save("clean", form.write, series("", clean), extras)
             save("glitch", form.write, series("", glitch), extras)

@@ -18,8 +18,8 @@ import numpy as np
 from gwsift import __version__
 from gwsift.batch.identity import build, fingerprint
 from gwsift.batch.products import Products
-from gwsift.batch.writing import writing
 from gwsift.io.formats import FORMATS
+from gwsift.io.output import writing
 from gwsift.io.piece import File, Piece
 from gwsift.io.recording import Recording
 from gwsift.io.spectra import read_spectrum

@@ -10,7 +10,6 @@ from typing import Any
 from gwsift.batch.folder import Folder
 from gwsift.batch.jobs import Block, Job, Sifted
 from gwsift.batch.pool import open_pool, outcome
-from gwsift.batch.writing import writing
 from gwsift.errors import GwsiftError
 from gwsift.io.output import staged
 from gwsift.io.reading import Progress
@@ -62,8 +61,7 @@ def work_through(
                 with noting_failure(job):
                     write = job.writer([outcome(sifted[one]) for one in job.blocks])
                     stage = stages.enter_context(ExitStack())
-                    with writing(path):
-                        hidden = stage.enter_context(staged(path, name=job.products.name("record")))
+                    hidden = stage.enter_context(staged(path, name=job.products.name("record")))
                     underway.append((job, stage, pool.submit(partial(write, hidden), urgent=True)))
                 needed.subtract(job.blocks)
                 sifted = {one: result for one, result in sifted.items() if needed[one]}

@@ -18,7 +18,7 @@ def demo(
     from gwsift.batch.run import TABLE, clean_files
     from gwsift.io.formats import write_series
     from gwsift.io.names import file_name
-    from gwsift.io.output import check_writable, staged
+    from gwsift.io.output import check_writable, staged, writing
     from gwsift.io.reading import read
     from gwsift.jobs.clean import clean
     from gwsift.report.comparison import compare
@@ -40,7 +40,8 @@ def demo(
     files = {file_name(one, "SIMULATED", ".hdf5"): one for one in strain.values()}
     with staged(output, overwrite=True) as stage:
         for name, series in files.items():
-            write_series(stage / name, series)
+            with writing(stage / name) as path:
+                write_series(path, series)
     with options.progress_bar() as show:
         recordings = read([output / name for name in files])
         run = clean_files(recordings, output, overwrite=True, note=NOTE, progress=show)
@@ -54,7 +55,8 @@ def demo(
                 pictures.append(f"{row.detector}_SIMULATED_{row.time:.0f}_{row.verdict}.png")
                 figure = draw_transient(Figure(), compare(result.source, result.findings, row))
                 figure.text(0.005, 0.01, "Simulated data", weight="bold", size=9)
-                figure.savefig(stage / pictures[-1], dpi=100)
+                with writing(stage / pictures[-1]) as path:
+                    figure.savefig(path, dpi=100)
     print_run(run)
     terminal.print("Q-scans before and after:", *pictures, sep="\n  ")
     terminal.print(f"\nOpen {page} in a browser.")

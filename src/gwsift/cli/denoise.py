@@ -77,7 +77,7 @@ def denoise(
     """
     from gwsift.io.formats import FORMATS, Extras, format_named
     from gwsift.io.names import file_name
-    from gwsift.io.output import check_writable, staged
+    from gwsift.io.output import check_can_write, check_writable, staged, writing
     from gwsift.jobs.denoise import denoise as recover
 
     models, kind = model or ["supernova", "bbh"], FORMATS[format_named(format)]
@@ -89,12 +89,14 @@ def denoise(
     names = [*series.values(), CANDIDATES, WAVEFORMS, PICTURE]
     inputs = input_files(sources, asd, psd, triggers, *models)
     check_writable([output / name for name in names], inputs, overwrite)
+    check_can_write(output)
     job = partial(recover, model=models, window=window, false_alarm=false_alarm, band=band)
     recoveries = for_each_detector(job, sources, asd, psd, time, triggers)
     with staged(output, inputs, overwrite) as stage:
         write_recoveries(stage, recoveries)
         for name, recovery in recoveries.items():
-            kind.write(stage / series[name], recovery.track(), Extras())
+            with writing(stage / series[name]) as path:
+                kind.write(path, recovery.track(), Extras())
     print_recoveries(recoveries)
     options.console().print(f"\nResults in {output}:", *names, sep="\n  ")
 
@@ -137,7 +139,7 @@ def for_each_detector(
 
 def write_recoveries(folder: Path, recoveries: "Mapping[str, Recovery]") -> None:
     """Write the table of candidates, the signals' samples with their bands, and the picture."""
-    from gwsift.io.output import write_csv
+    from gwsift.io.output import write_csv, writing
     from gwsift.jobs.recovery import COLUMNS
     from gwsift.report.waveform import plot_waveform
 
@@ -151,7 +153,8 @@ def write_recoveries(folder: Path, recoveries: "Mapping[str, Recovery]") -> None
     write_csv(
         folder / WAVEFORMS, ["detector", "model", "time", "offset", *heads], _samples(recoveries)
     )
-    plot_waveform(*recoveries.values()).savefig(folder / PICTURE, dpi=110)
+    with writing(folder / PICTURE) as path:
+        plot_waveform(*recoveries.values()).savefig(path, dpi=110)
 
 
 def _samples(recoveries: "Mapping[str, Recovery]") -> Iterator[tuple[Any, ...]]:

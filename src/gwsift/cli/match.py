@@ -53,7 +53,7 @@ def match(
     """Rank a catalog's waveforms by how well they explain the loudest signal in some strain."""
     from gwsift.io.matching import as_model
     from gwsift.io.matching import match as rank
-    from gwsift.io.output import check_writable, staged, write_csv
+    from gwsift.io.output import check_can_write, check_writable, staged, write_csv
 
     sources = options.read_strain(
         files, channel=channel, detector=detector, event=event, start=start, end=end,
@@ -63,6 +63,7 @@ def match(
     inputs = denoise.input_files(sources, asd, psd, catalog, parameters, *Path(catalog).glob("*"))
     if output:
         check_writable([output / name for name in names], inputs, overwrite)
+        check_can_write(output)
     model = as_model(catalog, parameters, time_unit, total_mass or None, skip_before)
     job = partial(rank, catalog=model, window=window, false_alarm=false_alarm, band=band)
     matches = denoise.for_each_detector(job, sources, asd, psd, time, None)

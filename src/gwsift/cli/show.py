@@ -26,7 +26,7 @@ def show(
     overwrite: options.Overwrite = False,
 ) -> None:
     """Describe a model and draw its atoms."""
-    from gwsift.io.output import staged
+    from gwsift.io.output import staged, writing
     from gwsift.models.model import Model
 
     if output and output.suffix.lower() not in PICTURE_SUFFIXES:
@@ -36,7 +36,7 @@ def show(
     if output:
         from gwsift.report.atoms import plot_model
 
-        with staged(output.parent, [Path(model)], overwrite) as stage:
+        with staged(output.parent, [Path(model)], overwrite) as stage, writing(output):
             plot_model(loaded).savefig(stage / output.name)
     options.console().print(f"Atoms drawn in {output}" if output else "Draw it with -o atoms.png")
 

@@ -69,7 +69,7 @@ def train(
     """
     import gwsift
     from gwsift.io.examples import read_examples
-    from gwsift.io.output import check_writable, staged
+    from gwsift.io.output import check_writable, staged, writing
     from gwsift.io.reading import survey
     from gwsift.io.recording import join_stretches
 
@@ -124,7 +124,8 @@ def train(
         model = gwsift.train(
             data, holdout=holdout, seed=seed, origin=origin, progress=show, **settings
         )
-        model.save(stage / output.name)
+        with writing(output):
+            model.save(stage / output.name)
     print_model(model, str(output))
 
 

@@ -192,3 +192,9 @@ def write(path: Path, sources: Sequence[Source], extras: Extras) -> None:
                 bits = "".join(f"{bit}:{name} " for bit, name in enumerate(mask.bits))
                 frame.add_channel(mask.channel, mask.over(*span).values, mask.rate, bits)
             writer.write_frame(frame)
+    try:  # The library overlooks an error in its last megabyte.
+        _Frames(File.at(path))
+    except Exception:
+        with path.open("ab") as file:
+            file.write(bytes(2**20))  # To be told why, if the cause lasts.
+        raise RuntimeError("was cut short as it was written; is the disk full?") from None

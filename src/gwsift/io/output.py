@@ -1,6 +1,7 @@
 """Writing results without harm: whole files or none, and never over an input."""
 
 import csv
+import errno
 import os
 import shutil
 from collections.abc import Iterable, Iterator, Sequence
@@ -9,7 +10,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from gwsift.errors import GwsiftError
+from gwsift.errors import GwsiftError, describe
 
 # What makes a spreadsheet take a cell for a formula (OWASP's list for CSV injection).
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
@@ -32,6 +33,37 @@ def check_writable(paths: Iterable[Path], inputs: Iterable[Path], overwrite: boo
         raise GwsiftError(f"{existing[0]} exists; pass --overwrite to replace it")
 
 
+def check_can_write(folder: Path) -> None:
+    """Try a folder, or where it is to be made: permissions do not tell of a full disk."""
+    nearest = next(one for one in (folder, *folder.absolute().parents) if one.exists())
+    try:
+        with TemporaryDirectory(prefix=".gwsift-", dir=nearest) as trial:
+            Path(trial, "trial").write_text("\n")
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(folder)) from error
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[Path]:
+    """Name ``path``, as it will be once it has left its hidden folder, in an error of writing."""
+    try:
+        yield path
+    # HDF5 and the frame library raise RuntimeError, at times while they handle the first error.
+    except (OSError, RuntimeError) as error:
+        raise _about(path, error) from error
+
+
+def _about(path: Path, error: BaseException) -> OSError:
+    first = next((one for one in (error, error.__context__) if isinstance(one, OSError)), error)
+    named = Path(getattr(first, "filename", None) or path)
+    if named.name == f"{path.name}.tmp":  # The frame library's own draft.
+        named = path
+    public = Path(*(part for part in named.parts if not part.startswith(".gwsift-")))
+    number = getattr(first, "errno", None)
+    cause = os.strerror(number) if number else describe(first)
+    return OSError(number or errno.EIO, cause, str(public))
+
+
 def _identity(path: Path) -> tuple[int, int]:
     status = path.stat()
     return status.st_dev, status.st_ino
@@ -48,17 +80,20 @@ def staged(
     folder.mkdir(parents=True, exist_ok=True)
     for abandoned in folder.glob(f".gwsift-{name}-*") if name else ():
         shutil.rmtree(abandoned, ignore_errors=True)
-    with TemporaryDirectory(prefix=f".gwsift-{name}-", dir=folder) as stage:
+    with writing(folder):
+        hidden = TemporaryDirectory(prefix=f".gwsift-{name}-", dir=folder)
+    with hidden as stage:
         yield Path(stage)
         written = sorted(Path(stage).iterdir())
         check_writable([folder / path.name for path in written], inputs, overwrite)
         for path in written:
-            path.replace(folder / path.name)
+            with writing(path):
+                path.replace(folder / path.name)
 
 
 def write_csv(path: Path, columns: Iterable[str], rows: Iterable[Sequence[Any]]) -> None:
     """Write a table. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
-    with path.open("w", newline="", encoding="utf-8") as file:
+    with writing(path), path.open("w", newline="", encoding="utf-8") as file:
         csv.writer(file).writerows(map(_as_text, row) for row in (columns, *rows))
 
 

@@ -9,7 +9,7 @@ from matplotlib import pyplot
 from matplotlib.figure import Figure
 
 from gwsift.errors import GwsiftError
-from gwsift.io.output import check_writable, staged
+from gwsift.io.output import check_writable, staged, writing
 from gwsift.jobs.clean import Result
 from gwsift.report.comparison import DURATION_RANGE, Q_RANGE, compare, compare_spectra
 from gwsift.report.figures import draw_spectra, draw_transient
@@ -62,7 +62,7 @@ def save_report(
     findings = {name: one.findings for name, one in result.items()}
     path, settings = Path(path), _one(next(iter(result.values()), None)).settings
     check_writable([path], (), overwrite)
-    with staged(path.parent, overwrite=overwrite) as stage:
+    with staged(path.parent, overwrite=overwrite) as stage, writing(path):
         write_report(stage / path.name, sources, findings, settings)
 
 
