@@ -34,7 +34,7 @@ def score(
     result = detector.denoise(truth + detector.noise(rng), model)
     if not result.detected:
         return [1, 1, np.nan, np.nan]
-    estimate, white = result.loudest.estimate, detector.whiten(truth)
+    estimate, white = result.loudest.arrival, detector.whiten(truth)
     atom = estimate.look.fit(rigid=True).whitened.cut(0, detector.size).samples
     loud = abs(white) > 0.1 * abs(white).max()
     bands = (
@@ -121,7 +121,7 @@ def events(sources: Sources, rng: np.random.Generator) -> None:
     gwsift.plot_waveform(*shown).savefig(FIGURES / "recovery-events.png", dpi=70)
 
     _, relativity = np.loadtxt(sources.data / "catalogs/GW150914_4_NR_waveform.txt").T
-    fitted = shown[0].loudest.estimate.whitened
+    fitted = shown[0].loudest.arrival.whitened
     fade = np.minimum(np.arange(len(relativity)) / 400, 1)
     white = fitted.whitener.whiten(np.pad(relativity * fade, (0, fitted.size - len(relativity))))
     product = fft.rfft(fitted.samples) * fft.rfft(white).conj()
@@ -153,7 +153,7 @@ def rotation(sources: Sources, rng: np.random.Generator) -> None:
                 )  # fmt: skip
                 if result.recovery.detected:
                     estimate, low, high = result.estimate("Betai")
-                    best = result.recovery.loudest.estimate.look.scan.best[0]
+                    best = result.recovery.loudest.arrival.look.scan.best[0]
                     errors.append([estimate - truth, others.parameters["Betai"][best] - truth])
                     covered.append(low <= truth <= high)
             errors = np.abs(errors)

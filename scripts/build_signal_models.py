@@ -12,6 +12,7 @@ from gwsift import Model, __version__
 from gwsift.io.catalogs import read_catalog
 from gwsift.models.alignment import SHAPE_RATE
 from gwsift.models.model import SHIPPED
+from gwsift.training.envelopes import learn_envelopes
 from gwsift.training.signals import train_signal_model
 
 SEED = 0
@@ -53,8 +54,16 @@ def supernova_model(data: Path) -> Model:
         "learned_from": "rotating core-collapse simulations by Dimmelmeier, Ott, Marek and Janka "
         "(2008)",
         "held_out": HELD_OUT,
+        "envelopes_from": "ten neutrino-driven simulations: seven from TristanBruel/Project-"
+        "MultiDec, and three of Vartanyan et al. (2023) and Choi et al. (2024)",
     }
-    return train_signal_model(catalog.select(names).sampled(SHAPE_RATE), SHAPE_RATE, origin=origin)
+    model = train_signal_model(catalog.select(names).sampled(SHAPE_RATE), SHAPE_RATE, origin=origin)
+    with np.load(data / "catalogs/neutrino_driven.npz") as runs:
+        extras = {
+            "envelopes": learn_envelopes(list(runs.values()), 4096),
+            "simulations": np.array(list(runs)),
+        }
+    return replace(model, extras=extras)
 
 
 def main() -> None:

@@ -26,10 +26,14 @@ Window = Annotated[
 ]
 FalseAlarm = Annotated[
     float,
-    Option(metavar="CHANCE", help="Of a signal in Gaussian noise: per named time, else per hour."),
+    Option(metavar="CHANCE", help="Of a signal in noise: per named time, else per hour."),
 ]
 Band = Annotated[
     tuple[float, float] | None, Option(metavar="LOW HIGH", help="Use only this band, in Hz.")
+]
+Sky = Annotated[
+    tuple[float, float] | None,
+    Option(metavar="RA DEC", help="The source's direction in radians, if it is known."),
 ]
 
 # The files that every run writes.
@@ -48,12 +52,13 @@ def denoise(
         list[str] | None,
         Option(
             metavar="NAME|FILE",
-            help="supernova, bbh, or a file from 'gwsift train'; repeatable. "
+            help="supernova, bbh, burst (any shape), or a file from 'gwsift train'; repeatable. "
             "By default, supernova and bbh.",
         ),
     ] = None,
     time: Time = None,
     triggers: TriggerList = None,
+    sky: Sky = None,
     window: Window = 0.1,
     false_alarm: FalseAlarm = 0.01,
     band: Band = None,
@@ -71,7 +76,7 @@ def denoise(
     ] = "hdf5",
     overwrite: options.Overwrite = False,
 ) -> None:
-    """Find signals in strain and recover their waveforms, one detector at a time.
+    """Find signals in strain and recover their waveforms, each as one wave in all detectors.
 
     Times are GPS seconds or UTC dates.
     """
@@ -90,14 +95,14 @@ def denoise(
     inputs = input_files(sources, asd, psd, triggers, *models)
     check_writable([output / name for name in names], inputs, overwrite)
     check_can_write(output)
-    job = partial(recover, model=models, window=window, false_alarm=false_alarm, band=band)
-    recoveries = for_each_detector(job, sources, asd, psd, time, triggers)
+    job = partial(recover, model=models, sky=sky, window=window, false_alarm=false_alarm, band=band)
+    recovery = run(job, sources, asd, psd, time, triggers)
     with staged(output, inputs, overwrite) as stage:
-        write_recoveries(stage, recoveries)
-        for name, recovery in recoveries.items():
+        write_recovery(stage, recovery)
+        for name, part in recovery.items():
             with writing(stage / series[name]) as path:
-                kind.write(path, recovery.track(), Extras())
-    print_recoveries(recoveries)
+                kind.write(path, part.track(), Extras())
+    print_recovery(recovery)
     options.console().print(f"\nResults in {output}:", *names, sep="\n  ")
 
 
@@ -110,79 +115,78 @@ def input_files(
     return [*strain, *spectra, *(Path(other) for other in others if other)]
 
 
-def for_each_detector(
+def run(
     job: Callable[..., Any],
     sources: "Mapping[str, Recording]",
     asd: list[str] | None,
     psd: list[str] | None,
     time: list[str] | None,
     triggers: Path | None,
-) -> dict[str, Any]:
-    """Call ``job`` on each detector's strain, with its spectrum and its times."""
+) -> Any:
+    """Call ``job`` on the strain, with its spectra and its times."""
     from gwsift.io.times import to_gps
     from gwsift.io.triggers import read_triggers
 
     if time and triggers:
         raise GwsiftError("give --time or --triggers, not both")
-    spectra, results = options.read_spectra(asd, psd, sources), {}
+    times: Any = [to_gps(one) for one in time] if time else None
+    if triggers:
+        times = read_triggers(triggers, detector=next(iter(sources)) if len(sources) == 1 else None)
+    spectra = options.read_spectra(asd, psd, sources)
     with options.progress_bar() as show:
-        for name, source in sources.items():
-            times: Any = [to_gps(one) for one in time] if time else None
-            results[name] = job(
-                source,
-                asd=spectra.get(name),
-                time=read_triggers(triggers, detector=name) if triggers else times,
-                progress=partial(show, name),
-            )
-    return results
+        return job(sources, asd=spectra, time=times, progress=partial(show, " ".join(sources)))
 
 
-def write_recoveries(folder: Path, recoveries: "Mapping[str, Recovery]") -> None:
+def write_recovery(folder: Path, recovery: "Recovery") -> None:
     """Write the table of candidates, the signals' samples with their bands, and the picture."""
     from gwsift.io.output import write_csv, writing
-    from gwsift.jobs.recovery import COLUMNS
     from gwsift.report.waveform import plot_waveform
 
-    rows = [
-        (name, *(getattr(one, column) for column in COLUMNS))
-        for name, recovery in recoveries.items()
-        for one in recovery.candidates
-    ]
-    write_csv(folder / CANDIDATES, ["detector", *COLUMNS], rows)
+    columns = recovery.columns()
+    rows = zip(*(column.tolist() for column in columns.values()), strict=True)
+    write_csv(folder / CANDIDATES, list(columns), rows)
     heads = [f"{kind}{end}" for kind in ("strain", "whitened") for end in ("", "_lower", "_upper")]
     write_csv(
-        folder / WAVEFORMS, ["detector", "model", "time", "offset", *heads], _samples(recoveries)
+        folder / WAVEFORMS, ["detector", "model", "time", "offset", *heads], _samples(recovery)
     )
     with writing(folder / PICTURE) as path:
-        plot_waveform(*recoveries.values()).savefig(path, dpi=110)
+        plot_waveform(recovery).savefig(path, dpi=110)
 
 
-def _samples(recoveries: "Mapping[str, Recovery]") -> Iterator[tuple[Any, ...]]:
-    for name, recovery in recoveries.items():
-        for one in recovery.signals:
-            assert one.estimate is not None
-            fit, (whitened, strain) = one.estimate, one.intervals
+def _samples(recovery: "Recovery") -> Iterator[tuple[Any, ...]]:
+    for name, part in recovery.items():
+        for one in part.signals:
+            fit, (whitened, strain) = one.arrival, one.arrival.intervals
             lags, kept = (fit.whitened.times - fit.time).round(9), fit.span(CUT)
             columns = lags, fit.strain, *strain, fit.whitened.samples, *whitened
             for row in zip(*(column[kept].tolist() for column in columns), strict=True):
                 yield name, one.model, one.time, *row
 
 
-def print_recoveries(recoveries: "Mapping[str, Recovery]") -> None:
-    """Print a line for each candidate, and each detector's outcome."""
-    terminal, line = options.console(), "{:3} {:>15} {:12} {:10} {:>7} {:>6}"
-    rows = [(name, one) for name, each in recoveries.items() for one in each.candidates]
+def print_recovery(recovery: "Recovery") -> None:
+    """Print a line for each candidate, one for a wave's other detectors, and the outcome."""
+    terminal, line = options.console(), "{:3} {:>15} {:16} {:10} {:>7} {:>6} {:>9}"
+    rows = recovery.candidates
     if rows:
-        terminal.print(
-            line.format("IFO", "GPS time", "verdict", "model", "SNR", "sigma"), style="bold"
+        heads = "IFO", "GPS time", "verdict", "model", "SNR", "sigma", "log odds"
+        terminal.print(line.format(*heads), style="bold")
+    shown = sorted(rows, key=lambda one: (not one.arrivals, -one.snr))[:MAX_ROWS]
+    for one in sorted(shown, key=lambda one: one.time):
+        values = (
+            f"{value:.1f}".replace("nan", "-") for value in (one.snr, one.sigma, one.log_odds)
         )
-    shown = sorted(rows, key=lambda row: (not row[1].estimate, -row[1].snr))[:MAX_ROWS]
-    for name, one in sorted(shown, key=lambda row: row[1].time):
-        values = (f"{value:.1f}".replace("nan", "-") for value in (one.snr, one.sigma))
-        terminal.print(line.format(name, f"{one.time:.4f}", one.verdict, one.model, *values))
+        terminal.print(
+            line.format(one.detector, f"{one.time:.4f}", one.verdict, one.model, *values)
+        )
+        if len(one.arrivals) > 1:
+            each = (
+                f"{name} SNR {one.arrivals[name].whitened.snr:.1f} at {1000 * delay:+.1f} "
+                f"± {1000 * one.arrivals[name].delay_error:.1f} ms"
+                for name, delay in one.delays.items()
+            )
+            terminal.print("    " + ", ".join(each))
     if len(shown) < len(rows):
         terminal.print(f"  {len(shown)} of {len(rows)}; {CANDIDATES} has all.")
-    for name, recovery in recoveries.items():
-        count = len(recovery.signals)
-        found = f"{count or 'no'} signal{'s' if count > 1 else ''}"
-        terminal.print(f"{name}: {found} in {recovery.searched:.1f} s searched")
+    count = len(recovery.signals)
+    found = f"{count or 'no'} signal{'s' if count > 1 else ''}"
+    terminal.print(f"{', '.join(recovery)}: {found} in {recovery.searched:.1f} s searched")

@@ -36,6 +36,7 @@ def match(
         Path | None, Option("--output", "-o", metavar="DIR", help="Save the results here too.")
     ] = None,
     time: denoise.Time = None,
+    sky: denoise.Sky = None,
     window: denoise.Window = 0.1,
     false_alarm: denoise.FalseAlarm = 0.01,
     band: denoise.Band = None,
@@ -65,27 +66,25 @@ def match(
         check_writable([output / name for name in names], inputs, overwrite)
         check_can_write(output)
     model = as_model(catalog, parameters, time_unit, total_mass or None, skip_before)
-    job = partial(rank, catalog=model, window=window, false_alarm=false_alarm, band=band)
-    matches = denoise.for_each_detector(job, sources, asd, psd, time, None)
-    recoveries = {name: one.recovery for name, one in matches.items()}
-    denoise.print_recoveries(recoveries)
-    for name, one in matches.items():
-        _print_match(name, one)
+    job = partial(rank, catalog=model, sky=sky, window=window, false_alarm=false_alarm, band=band)
+    result = denoise.run(job, sources, asd, psd, time, None)
+    denoise.print_recovery(result.recovery)
+    _print_match(result)
     if output:
+        signal = result.recovery.loudest
         with staged(output, inputs, overwrite) as stage:
-            denoise.write_recoveries(stage, recoveries)
-            for file, part in (MATCHES, "table"), (ESTIMATES, "estimates"):
-                tables = {name: getattr(one, part) for name, one in matches.items()}
-                rows = [(name, *row) for name, table in tables.items() for row in table.iterrows()]
-                write_csv(stage / file, ["detector", *next(iter(tables.values())).colnames], rows)
+            denoise.write_recovery(stage, result.recovery)
+            for file, table in (MATCHES, result.table), (ESTIMATES, result.estimates):
+                rows = [(signal and signal.detector, *row) for row in table.iterrows()]
+                write_csv(stage / file, ["detector", *table.colnames], rows)
         options.console().print(f"\nResults in {output}:", *names, sep="\n  ")
 
 
-def _print_match(detector: str, result: "Match") -> None:
-    if not len(result.table):
+def _print_match(result: "Match") -> None:
+    if not (signal := result.recovery.loudest):
         return
     terminal = options.console()
-    terminal.print(f"\n{detector}, GPS {result.recovery.time:.4f}:", style="bold")
+    terminal.print(f"\n{signal.detector}, GPS {signal.time:.4f}:", style="bold")
     ranked = result.table[result.table.colnames[:MAX_COLUMNS]][:MAX_ROWS]
     for table in filter(len, (ranked, result.estimates.copy())):
         for column in table.itercols():

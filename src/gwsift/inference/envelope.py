@@ -1,7 +1,10 @@
 """Where in a block a family matches best, kept up to date as transients are taken out."""
 
+from collections.abc import Callable, Sequence
+
 import numpy as np
 
+from gwsift.inference.block import Block
 from gwsift.priors.bank import in_groups
 from gwsift.priors.signal import Family
 from gwsift.strain.segment import Segment
@@ -50,3 +53,29 @@ class Envelope:
             offset, low = data.offset + round((high * STEP - self._before) * data.rate), high
         self._seen = data
         return self._snr.max(axis=0)
+
+
+class Matches:
+    """The matches of some families in a block that pass an SNR, where they are ``reached``."""
+
+    def __init__(
+        self,
+        families: Sequence[Family],
+        block: Block,
+        least: float,
+        reached: Callable[[np.ndarray, np.ndarray], np.ndarray],
+    ) -> None:
+        self._times, self._least = step_times(block.data), least
+        self._open = block.within(self._times) & reached(self._times, self._times)
+        self._envelopes = [Envelope(family, block.data) for family in families]
+
+    def loudest(self, data: Segment) -> tuple[float, float] | None:
+        """The SNR and the time of the best that is left in the block's data."""
+        snr = np.max([one.update(data, self._open, self._least) for one in self._envelopes], axis=0)
+        self._open &= snr > self._least
+        best = np.where(self._open, snr, 0).argmax()
+        return (float(snr[best]), float(self._times[best])) if self._open.any() else None
+
+    def close(self, times: Sequence[float], reach: float) -> None:
+        """Look no more within so many seconds of some times."""
+        self._open &= abs(np.subtract.outer(self._times, times)).min(axis=1) > reach

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from gwsift.errors import GwsiftError
-from gwsift.jobs.recovery import QUANTILES, Recovery
+from gwsift.inference.arrival import QUANTILES
+from gwsift.jobs.recovery import Recovery
 from gwsift.models.alignment import SHAPE_RATE, align, are_chirps, as_shapes
 from gwsift.models.catalog import Catalog
 from gwsift.models.model import Model
@@ -79,8 +80,8 @@ def rank(recovery: Recovery, shapes: Shapes) -> Match:
     from astropy.table import Table
 
     signal = recovery.loudest
-    if signal and signal.estimate:
-        snrs, weights = _lasso(signal.estimate.look)
+    if signal and signal.arrival.look:
+        snrs, weights = _lasso(signal.arrival.look)
         variance = 1 + COARSENESS[shapes.free_phase] * snrs.max() ** 2
         odds = probabilities(snrs**2 / (2 * variance) + np.log(shapes.weights))
         # A sum of bursts is much like a burst between them. A sum of chirps is no chirp.

@@ -1,178 +1,129 @@
-"""The search for signals in one block: take the loudest match to the core, and repeat."""
+"""The search for signals in one block of all detectors: explain the loudest trigger, and repeat."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
-from gwsift.inference.account import Account
 from gwsift.inference.block import Block
-from gwsift.inference.decide import Decision, decide
-from gwsift.inference.envelope import Envelope, step_times
-from gwsift.inference.scenes import Priors, Scene, Search, find_spans
-from gwsift.inference.signals import RUNAWAY, Signal
-from gwsift.jobs.recovery import Candidate, Verdict
-from gwsift.models.model import Model
-from gwsift.priors.signal import Estimate, Family, Look, shipped_families
+from gwsift.inference.envelope import Matches
+from gwsift.inference.excess import Excess, find_excess
+from gwsift.inference.scenes import Search, merged
+from gwsift.jobs.event import Event
+from gwsift.jobs.recovery import TEMPLATE, Candidate, Verdict
+from gwsift.jobs.wanted import WINDOW, Wanted
 from gwsift.strain.segment import Span
 
 # Independent matches per second of the narrowest model, one heavy merger. No match that is
 # fainter than noise gives at this rate of trials can be significant.
 LEAST_TRIALS = 100.0
-# Seconds either side of its best match within which a blind search fits a signal.
-WINDOW = 0.1
+# The log evidence of a burst falls short of its best box's gain by at least this.
+BOX_COST = 5.0
 # The log of the false alarms per second at which a transient near a named time counts as loud.
 LOUD_RATE = float(np.log(1e-6))
-# What a merger is called where it was not asked for.
-NAMES = {"merger": "bbh", "inspiral": "bbh"}
-DETECTOR = "X1"
+# Share of a burst's power at each end that does not count as reaching a named time.
+ENDS = 0.05
 
-
-@dataclass(frozen=True)
-class Wanted:
-    """What to look for.
-
-    Attributes:
-        models: By name.
-        times: Seconds from the start of the strain at which to look, rising; None for all.
-        window: Seconds either side of a time.
-        log_rate: The log of the false alarms allowed per second, for all models together.
-    """
-
-    models: Mapping[str, Model]
-    times: np.ndarray | None
-    window: float
-    log_rate: float
+# Says which spans, given as their starts and their ends, are of interest.
+Reached = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 
 class Searcher:
-    """Goes through a block, whose clock starts with the strain, and takes out what it explains."""
+    """Goes through the detectors' blocks, on one clock, and takes out what it explains.
 
-    def __init__(self, block: Block, wanted: Wanted) -> None:
-        self._block, self._wanted = block, wanted
-        self._families = [Family.of(name, model) for name, model in wanted.models.items()]
-        self._trials = np.log(len(self._families))
-        self._search = Search.of(block)
-        # Shipped families compete unless a wanted one is of their kind: chirp or burst. That with
-        # harmonics always does, or a precessing merger would lose to a glitch.
-        kinds = {family.shapes.free_phase for family in self._families}
-        mergers, harmonics, supernovae = shipped_families()
-        rivals = [
-            harmonics,
-            *(f for f in (mergers, supernovae) if f.shapes.free_phase not in kinds),
-        ]
-        self._priors = Priors(Model.load("glitch").groups, (*self._families, *rivals), named=False)
-        if any(family.slides for family in self._families):  # Nothing can be weighed against them.
-            self._priors = Priors(None, tuple(self._families), named=False)
+    Attributes:
+        searched: The spans in which any detector is searched, as rows.
+    """
 
-    def everywhere(self, log_rate: float, near: np.ndarray | None = None) -> Iterator[Candidate]:
-        """Explain each significant match, loudest first: all, or those that reach some times."""
-        grid = step_times(self._block.data)
-        open_ = self._block.within(grid)
-        if near is not None:
-            reach = max(sum(one.shapes.span) for one in self._families) + self._wanted.window + 0.5
-            open_ &= near.searchsorted(grid + reach) > near.searchsorted(grid - reach)
-        least = np.sqrt(2 * max(np.log(LEAST_TRIALS) + self._trials - log_rate, 0))
-        envelopes = [Envelope(family, self._block.data) for family in self._families]
-        while True:
-            snr = np.max([one.update(self._block.data, open_, least) for one in envelopes], axis=0)
-            if not (open_ := open_ & (snr > least)).any():
-                return
-            time = float(grid[open_][snr[open_].argmax()])
-            open_ &= abs(grid - time) > WINDOW
-            for one in self._at((time - WINDOW, time + WINDOW), log_rate):
-                if one.verdict != Verdict.NOTHING:
-                    open_ &= abs(grid - one.time) > WINDOW
-                    yield one
+    def __init__(self, blocks: Mapping[str, Block], wanted: Wanted) -> None:
+        self._blocks, self._wanted, self._priors = dict(blocks), wanted, wanted.priors
+        spans = np.vstack([np.empty((0, 2)), *(block.searched for block in blocks.values())])
+        self.searched = np.reshape(merged(spans), (-1, 2))
+        self._excess: list[Excess] = []
+        if blocks and (wanted.burst or wanted.noisy):
+            self._excess = find_excess(blocks, self._least_gain(wanted.log_rate))
+
+    def within(self, times: np.ndarray) -> np.ndarray:
+        """Whether times are searched."""
+        return np.searchsorted(self.searched.ravel(), times) % 2 == 1
+
+    def everywhere(self) -> Iterator[Candidate]:
+        """Explain each significant trigger, loudest first."""
+        return self._loud(self._wanted.log_rate, lambda starts, ends: starts <= ends)
 
     def at(self, times: np.ndarray) -> Iterator[Candidate]:
         """Explain named times. Those that crowd around one transient share its row."""
         window, log_rate = self._wanted.window, self._wanted.log_rate
-        yield from (
-            Candidate(time, Verdict.UNSEARCHED) for time in times[~self._block.within(times)]
-        )
-        times = times[self._block.within(times)]
+        yield from (Candidate(time, Verdict.UNSEARCHED) for time in times[~self.within(times)])
+        times = times[self.within(times)]
+        reach = max([0, *(sum(one.shapes.span) for one in self._wanted.families)]) + window + 0.5
+
+        def reached(starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
+            return times.searchsorted(ends + reach) > times.searchsorted(starts - reach)
+
         # Part of something loud nearby could pass for a signal at a named time, so it goes first.
-        loud = self.everywhere(min(log_rate, LOUD_RATE), times)
-        found = [one for one in loud if (abs(times - one.time) <= window).any()]
+        loud = self._loud(min(log_rate, LOUD_RATE), reached)
+        found = [one for one in loud if np.any(_distance(one, times) <= window)]
         for time in times.tolist():
             if all(
-                one.verdict == Verdict.NOTHING or abs(one.time - time) > window for one in found
+                row.verdict == Verdict.NOTHING or _distance(row, time) > window for row in found
             ):
-                near = self._at((time - window, time + window), log_rate)
-                found += [one for one in near if abs(one.time - time) <= window + WINDOW] or [
+                near = self._explain((time - window, time + window), log_rate)
+                found += [row for row in near if _distance(row, time) <= window + WINDOW] or [
                     Candidate(time, Verdict.NOTHING)
                 ]
         yield from found
 
-    def _at(self, window: Span, log_rate: float) -> list[Candidate]:
-        """What the core makes of a window, if a match in it is significant."""
-        priors = replace(self._priors, expected=(window,))
-        time, spans = sum(window) / 2, find_spans([self._search.triggers], priors.spans())
-        span = next(span for span in spans if span[0] <= time < span[1])
-        scene = Scene.of({DETECTOR: self._block}, {DETECTOR: self._search}, span, priors)
-        assert scene is not None
-        looks = [family.look(scene.data[DETECTOR], window) for family in self._families]
-        best = min(looks, key=self._log_rate)
-        nothing = Candidate(
-            time,
-            Verdict.NOTHING,
-            best.family.name,
-            best.scan.peak_snr,
-            log_rate=self._log_rate(best),
-        )
-        if nothing.log_rate > log_rate:
-            return [nothing]
-        return list(self._rows(decide(scene), nothing.log_rate, log_rate)) or [nothing]
+    @cached_property
+    def _searches(self) -> dict[str, Search]:
+        return {name: Search.of(block) for name, block in self._blocks.items()}
 
-    def _log_rate(self, look: Look) -> float:
-        """The log of how often per second Gaussian noise matches some model this well."""
-        return look.scan.log_p_value - np.log(np.ptp(look.scan.times) + 1e-3) + self._trials
+    def _least_gain(self, log_rate: float) -> float:
+        return BOX_COST + self._wanted.log_trials - log_rate
 
-    def _as_wanted(self, account: Account, signal: Signal) -> Estimate:
-        """The full fit by a wanted family, if one is of the signal's kind."""
-        estimate = signal.estimates[DETECTOR]
-        family = estimate.look.family
-        kin = [one for one in self._families if one.shapes.free_phase == family.shapes.free_phase]
-        pieces = [part for part in account.parts[DETECTOR] if part.wave]
-        whole = family in kin and not (estimate.rigid or pieces)
-        if whole or not kin or signal.kind == "inspiral":
-            return estimate
-        bare = account.without(pieces)
-        view = bare.with_signals(one for one in account.signals if one is not signal).views[
-            DETECTOR
-        ]
-        window = signal.time - WINDOW / 2, signal.time + WINDOW / 2
-        looks = (one.look(view.residual, window, view.hiding) for one in kin)
-        look = max(looks, key=lambda one: one.scan.log_evidence)
-        full = look.fit()
-        return full if full.whitened.snr < RUNAWAY * signal.snr else look.fit(rigid=True)
+    def _loud(self, log_rate: float, reached: Reached) -> Iterator[Candidate]:
+        """What is significant at a rate: the templates' matches, and then the excess power left."""
+        least = np.sqrt(2 * max(np.log(LEAST_TRIALS) + self._wanted.log_trials - log_rate, 0))
+        matches = {
+            name: Matches(self._wanted.families, block, least, reached)
+            for name, block in self._blocks.items()
+            if self._wanted.families
+        }
+        while found := [m for n in matches if (m := matches[n].loudest(self._blocks[n].data))]:
+            time = max(found)[1]
+            yield from (rows := self._around(time, log_rate))
+            for one in matches.values():
+                one.close([time, *(row.time for row in rows)], WINDOW)
+        for excess in list(self._excess):
+            loud = excess.gain > self._least_gain(log_rate)
+            if loud and excess in self._excess and reached(*np.array(excess.span)):
+                yield from self._around(excess.time, log_rate)
 
-    def _rows(self, decision: Decision, found: float, log_rate: float) -> Iterator[Candidate]:
-        account = decision.account
-        fit = account.fits[DETECTOR]
-        self._block = self._block.less(fit.mean(fit.parts))
-        for signal in account.signals if decision.complete else ():
-            self._block = self._block.less(signal.waveforms[DETECTOR])
-            estimate = self._as_wanted(account, signal)
-            rate, wanted = self._log_rate(estimate.look), estimate.look.family in self._families
-            repeated = any(
-                one.kind == signal.kind and abs(one.time - signal.time) < WINDOW
-                for one in self._priors.known
-            )
-            if (
-                rate <= log_rate
-                and not repeated
-                and (wanted or signal.kind != "inspiral" or not self._priors.known)
-            ):
-                name = estimate.look.family.name if wanted else NAMES.get(signal.kind, signal.kind)
-                odds = decision.log_odds(DETECTOR, estimate.time)
-                verdict = Verdict.SIGNAL if wanted else Verdict.OTHER
-                yield Candidate(
-                    estimate.time, verdict, name, estimate.whitened.snr, rate, odds, estimate
-                )
-            self._priors = replace(self._priors, known=(*self._priors.known, signal))
-        for glitch in account.glitches():
-            if (snr := fit.mean(glitch.parts).snr) ** 2 > -2 * log_rate:
-                odds = decision.log_odds(DETECTOR, glitch.time)
-                yield Candidate(glitch.time, Verdict.GLITCH, "", snr, found, odds)
+    def _around(self, time: float, log_rate: float) -> list[Candidate]:
+        rows = self._explain((time - WINDOW, time + WINDOW), log_rate)
+        return [row for row in rows if row.verdict != Verdict.NOTHING]
+
+    def _explain(self, window: Span, log_rate: float) -> list[Candidate]:
+        """The rows of whatever is significant at a window, which is then out of the data."""
+        blocks = {n: b for n, b in self._blocks.items() if b.within(sum(window) / 2)}
+        if not blocks:
+            return []
+        near = (one for one in self._excess if one.span[0] < window[1] and window[0] < one.span[1])
+        excess = next(near, None)
+        event = Event(blocks, self._wanted, window, excess.span if excess else None, log_rate)
+        if not event.stands_out:
+            return [event.nothing]
+        rows, left, signals = event.explained(self._searches, self._priors)
+        self._blocks |= left
+        self._priors = replace(self._priors, known=self._priors.known + signals)
+        self._excess = [one for one in self._excess if one is not excess]
+        return rows or [event.nothing]
+
+
+def _distance(row: Candidate, times: np.ndarray | float) -> np.ndarray:
+    """Seconds from some times to a row's, or to the body of a signal that no template fixes."""
+    start = end = row.time
+    if row.arrivals and row.prior != TEMPLATE:
+        start, end = row.arrival.whitened.times[row.arrival.span(ENDS)][[0, -1]]
+    return np.maximum(start - times, times - end)

@@ -81,6 +81,16 @@ class Model:
             raise GwsiftError(f"a model's domain is {' or '.join(DOMAINS)}, not {self.domain!r}")
         if not (self.scales or self.groups) and self.shapes is None:
             raise GwsiftError("a model needs a dictionary or shapes, and this one has neither")
+        table = self.envelopes
+        if table is not None and (
+            table.dtype.kind != "f" or table.shape[2:] != (6,) or not table.size
+        ):
+            raise GwsiftError(f"envelopes must be tables of six numbers a row, not {table.shape}")
+
+    @property
+    def envelopes(self) -> np.ndarray | None:
+        """Where the power of noisy waves lies: blobs, by simulation; rows of NaN fill the table."""
+        return self.extras.get("envelopes")
 
     @staticmethod
     def load(source: "Model | str | PathLike[str]") -> "Model":

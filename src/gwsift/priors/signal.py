@@ -177,12 +177,6 @@ class Estimate:
             return SlidingFit(model, look.data.whitener).draws(self.whitened, self.time)
         return look.in_time(look.waveforms().draw().astype(np.complex64), 2 * look.bank.reach)
 
-    def span(self, cut: float) -> slice:
-        """The samples that hold all the whitened power but the share ``cut`` at each end."""
-        power = np.cumsum(self.whitened.samples**2)
-        first, last = np.searchsorted(power, power[-1] * np.array([cut, 1 - cut]))
-        return slice(first, last + 1)
-
 
 @cache
 def shipped_families() -> tuple[Family, ...]:

@@ -43,7 +43,7 @@ def log_counterpart(here: Segment, there: Segment, span: Span, scale: float, pai
         for spectrum in (here.spectrum, moved)
     )
     frequencies = fft.rfftfreq(length, 1 / rate)
-    gain = _sensitivity(there, frequencies) / np.maximum(_sensitivity(here, frequencies), 1e-30)
+    gain = sensitivity(there, frequencies) / np.maximum(sensitivity(here, frequencies), 1e-30)
     gain = np.minimum(gain, 10).astype(np.float32)
 
     power, variance = abs(first) ** 2, np.zeros(first.shape, np.float32)
@@ -70,7 +70,7 @@ def log_counterpart(here: Segment, there: Segment, span: Span, scale: float, pai
     return log_sum(np.array(logs))
 
 
-def _sensitivity(data: Segment, frequencies: np.ndarray) -> np.ndarray:
+def sensitivity(data: Segment, frequencies: np.ndarray) -> np.ndarray:
     """The inverse of the noise's amplitude, without its lines, in the band; zero outside it."""
     whitener, (low, high) = data.whitener, data.whitener.band
     noise = np.interp(frequencies, data.frequencies, whitener.floor(data.size)) / data.rate**0.5

@@ -1,9 +1,12 @@
-"""What the detectors' geometry says about one wave in two of them."""
+"""What the detectors' geometry says about one wave in several of them."""
 
+from collections.abc import Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
+
+from gwsift.errors import GwsiftError
 
 # Root-mean-square ratios of a wave's amplitude in two detectors: the scales of a Gaussian mixture.
 RATIOS = np.array([0.03, 0.15, 0.45, 1.0, 2.5])
@@ -49,3 +52,44 @@ def _responses(detector: Any, count: int = 4000) -> np.ndarray:
     cosine, tensor = rng.uniform(-1, 1, count), detector.response
     plus = np.vecdot(x @ tensor, x) - np.vecdot(y @ tensor, y)
     return np.hypot(plus * (1 + cosine**2) / 2, 2 * np.vecdot(x @ tensor, y) * cosine)
+
+
+class Antennas(NamedTuple):
+    """By direction and detector: seconds after the Earth's centre, and the patterns F₊ and F×."""
+
+    delays: np.ndarray
+    patterns: np.ndarray
+
+
+def sites(names: Sequence[str]) -> list[Any]:
+    """LALSuite's detectors of these names."""
+    import lal
+
+    for name in names:
+        if name not in lal.cached_detector_by_prefix:
+            raise GwsiftError(f"where the detector {name!r} lies is not known; name it as H1 is")
+    return [lal.cached_detector_by_prefix[name] for name in names]
+
+
+def antennas(names: Sequence[str], latitude: np.ndarray, longitude: np.ndarray) -> Antennas:
+    """The response to waves from above places on the Earth, in radians."""
+    import lal
+
+    (sin_lat, sin_lon), (cos_lat, cos_lon) = (f([latitude, longitude]) for f in (np.sin, np.cos))
+    up = np.column_stack([cos_lat * cos_lon, cos_lat * sin_lon, sin_lat])
+    west = np.column_stack([sin_lon, -cos_lon, 0 * sin_lon])
+    north = np.cross(west, up)
+    detectors = sites(names)
+    tensors = np.array([one.response for one in detectors])
+    plus = np.vecdot(west @ tensors, west) - np.vecdot(north @ tensors, north)
+    delays = -up @ np.array([one.location for one in detectors]).T / lal.C_SI
+    patterns = np.dstack([plus.T, 2 * np.vecdot(west @ tensors, north).T])
+    return Antennas(delays, patterns.astype(np.float32))
+
+
+def antennas_at(names: Sequence[str], sky: tuple[float, float], gps: float) -> Antennas:
+    """The response at a time to a wave from a right ascension and declination, in radians."""
+    import lal
+
+    longitude = sky[0] - lal.GreenwichMeanSiderealTime(lal.LIGOTimeGPS(gps))
+    return antennas(names, np.array([sky[1]]), np.array([longitude]))

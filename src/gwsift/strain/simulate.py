@@ -1,8 +1,11 @@
-"""Simulated strain: Gaussian noise, mergers and glitches, all in strain units."""
+"""Simulated strain: Gaussian noise, mergers, bursts and glitches, all in strain units."""
+
+from collections.abc import Sequence
 
 import numpy as np
 from scipy import fft
 
+from gwsift.strain.detectors import antennas_at
 from gwsift.strain.gaps import ramp
 from gwsift.strain.spectrum import Spectrum
 from gwsift.threads import one_thread
@@ -90,3 +93,37 @@ def merger(
     frequencies = fft.rfftfreq(size, 1 / sample_rate)
     spectrum = plus.data.data[: len(frequencies)] * ramp(5 * (frequencies / lowest - 1))
     return fft.irfft(spectrum * np.exp(-2j * np.pi * frequencies * time), size) * sample_rate
+
+
+def noise_burst(
+    rng: np.random.Generator,
+    size: int,
+    sample_rate: float,
+    time: float,
+    duration: float,
+    band: tuple[float, float],
+) -> np.ndarray:
+    """Two polarisations of noise in a band, under a Gaussian that is ``duration`` wide at 1/e."""
+    frequencies = fft.rfftfreq(size, 1 / sample_rate)
+    inside = (frequencies >= band[0]) & (frequencies <= band[1])
+    rows = fft.irfft(fft.rfft(rng.normal(size=(2, size))) * inside, size)
+    return rows * np.exp(-np.square((np.arange(size) / sample_rate - time) * 2 / duration))
+
+
+def in_detectors(
+    wave: np.ndarray,
+    sample_rate: float,
+    detectors: Sequence[str],
+    sky: tuple[float, float],
+    gps: float,
+    angle: float = 0.0,
+) -> dict[str, np.ndarray]:
+    """The strain in each detector of a wave's two rows, plus and cross, at the Earth's centre.
+
+    ``sky`` is the right ascension and declination, and ``angle`` that of polarisation, in radians.
+    """
+    (delays,), (patterns,) = antennas_at(detectors, sky, gps)
+    cos, sin = np.cos(2 * angle), np.sin(2 * angle)
+    spectra = patterns @ np.array([[cos, -sin], [sin, cos]]) @ fft.rfft(wave)
+    spectra *= np.exp(-2j * np.pi * np.outer(delays, fft.rfftfreq(wave.shape[1], 1 / sample_rate)))
+    return dict(zip(detectors, fft.irfft(spectra, wave.shape[1]), strict=True))

@@ -181,7 +181,9 @@ def test_a_model_of_sliding_atoms_alone_works_at_any_rate(make_scene, domain, ra
         ({"time": []}, "none of the 0 times"),
         ({"time": 0.1}, "GPS 0.100 cannot be searched"),
         ({"band": (50, 20)}, "two rising"),
-        ({"strain": {"H1": 0, "L1": 0}}, "one detector"),
+        ({"strain": {}}, "no strain"),
+        ({"sky": (200, 10)}, "sky is in radians"),
+        ({"sky": "Orion"}, "not 'Orion'"),
         ({"window": 0}, "window must be"),
         ({"false_alarm": 0}, "false_alarm must be"),
         ({"strain": np.zeros(40000)}, "all zeros or NaN"),
@@ -199,7 +201,7 @@ def test_gw150914_agrees_with_numerical_relativity(data_dir):
         gwsift.read(data_dir / "strain/H-H1_LOSC_4_V2-1126259446-32.hdf5")["H1"], "bbh"
     )
     assert result.time == pytest.approx(1126259462.423, abs=0.005)
-    fitted = result.loudest.estimate.whitened
+    fitted = result.loudest.arrival.whitened
     relativity = np.loadtxt(data_dir / "catalogs/GW150914_4_NR_waveform.txt")[:, 1]
     relativity *= np.minimum(np.arange(len(relativity)) / 400, 1)
     white = fitted.whitener.whiten(np.pad(relativity, (0, fitted.size - len(relativity))))
