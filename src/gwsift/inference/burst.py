@@ -168,7 +168,8 @@ class Burst:
             found[name] = Arrival(whitened, strain.samples, np.nan, errors, rest)
         time = peak_time(list(found.values())[fit.reference].whitened)
         lags = np.array([one.lags for one in fit.projections])
-        return timed(found, time, lags, probabilities(fit.logs))
+        # The blobs were fitted in one view, so the exact weights alone favour it too much.
+        return timed(found, time, lags, (probabilities(fit.logs) + fit.views.chances) / 2)
 
     def _gains(self, data: Segment) -> np.ndarray:
         """From a model on a detector's samples to whitened data, and to strain.
