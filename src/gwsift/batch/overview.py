@@ -136,7 +136,7 @@ class Outcome:
 
     def _write_table(self, path: Path) -> None:
         rows = in_order(self.summaries)
-        write_csv(path, COLUMNS, ([_cell(row, name) for name in COLUMNS] for row in rows))
+        write_csv(path, COLUMNS, map(cells, rows))
 
     def _write_segments(self, path: Path) -> None:
         write_flags(path, flags(self.summaries, self.given))
@@ -165,6 +165,11 @@ class Outcome:
 def in_order(summaries: Iterable[Summary]) -> list[Transient]:
     """The transients of all detectors, in order of time."""
     return sorted((row for one in summaries for row in one.transients), key=lambda row: row.time)
+
+
+def cells(row: Transient) -> list[str | float]:
+    """A row as the table has it."""
+    return [_cell(row, name) for name in COLUMNS]
 
 
 def _cell(row: Transient, name: str) -> str | float:

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 
+from rich.console import Console
+
 from gwsift.cli.options import console
 from gwsift.jobs.findings import Transient, Verdict
 from gwsift.jobs.review import Review
@@ -32,20 +34,25 @@ def print_transients(transients: Sequence[Transient]) -> None:
     heads = "", "IFO", "GPS time", "span/s", "band/Hz", "SNR", "after", "verdict", "reason"
     terminal.print(_LINE.format(*heads), style="bold")
     for row in sorted(shown, key=lambda row: row.time):
-        line = _LINE.format(
-            "!" if row.verdict in _NEED_A_LOOK else "",
-            row.detector,
-            f"{row.time:.3f}",
-            f"{row.end - row.start:.3f}",
-            f"{row.f_low:.0f}-{row.f_high:.0f}",
-            f"{row.snr_before:.1f}",
-            f"{row.snr_after:.1f}" if row.patch else "-",
-            row.verdict,
-            row.reason,
-        )
-        terminal.print(line, style=_STYLES.get(row.verdict))
+        print_row(row, terminal)
     if len(shown) < len(transients):
         terminal.print(f"  The loudest {len(shown)} of {len(transients)}; transients.csv has all.")
+
+
+def print_row(row: Transient, terminal: Console) -> None:
+    """Print one line of that table."""
+    line = _LINE.format(
+        "!" if row.verdict in _NEED_A_LOOK else "",
+        row.detector,
+        f"{row.time:.3f}",
+        f"{row.end - row.start:.3f}",
+        f"{row.f_low:.0f}-{row.f_high:.0f}",
+        f"{row.snr_before:.1f}",
+        f"{row.snr_after:.1f}" if row.patch else "-",
+        row.verdict,
+        row.reason,
+    )
+    terminal.print(line, style=_STYLES.get(row.verdict))
 
 
 def print_summaries(summaries: Iterable[Summary]) -> None:

@@ -80,6 +80,7 @@ class Rivals:
                 yield self._retracked(both)
 
     def _sight(self, account: Account, searches: Searches) -> list[Sighting]:
+        account.scene.priors.checkpoint()
         found = [Sighting.of(one, account.views, when, self._named) for one, when in searches]
         return sorted(found, key=attrgetter("log_odds"), reverse=True)
 

@@ -132,7 +132,7 @@ class Sighting:
             counterpart = look.scan.given((time - reach, time + reach), weights, powers, chances)
             looks[name] = replace(look, scan=counterpart)
         chance = family.expected if expected else family.rate * (window[1] - window[0])
-        chance *= min(FAINT / abs(scan.peak_amplitude), 1) ** 2
+        chance *= (FAINT / max(abs(scan.peak_amplitude), FAINT)) ** 2
         return cls({first: ours, **looks}, float(np.log(chance)), expected)
 
     @cached_property

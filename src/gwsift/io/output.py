@@ -91,10 +91,14 @@ def staged(
                 path.replace(folder / path.name)
 
 
-def write_csv(path: Path, columns: Iterable[str], rows: Iterable[Sequence[Any]]) -> None:
-    """Write a table. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
-    with writing(path), path.open("w", newline="", encoding="utf-8") as file:
-        csv.writer(file).writerows(map(_as_text, row) for row in (columns, *rows))
+def write_csv(path: Path, columns: Iterable[str] | None, rows: Iterable[Sequence[Any]]) -> None:
+    """Write a table or, without ``columns``, add to one.
+
+    Text that a spreadsheet would run as a formula gets a leading apostrophe.
+    """
+    mode, head = ("a", ()) if columns is None else ("w", (columns,))
+    with writing(path), path.open(mode, newline="", encoding="utf-8") as file:
+        csv.writer(file).writerows(map(_as_text, row) for row in (*head, *rows))
 
 
 def _as_text(cell: Any) -> Any:

@@ -50,10 +50,16 @@ def _cuts(start: float, end: float) -> list[float]:
     return [start, *(BLOCK * np.arange(first, last + 1)).tolist(), end]
 
 
-def _check(name: str, source: Source, settings: Settings) -> None:
-    rate, waveform = source.sample_rate, settings.waveform.get(name)
+def check_rate(name: str, rate: float, settings: Settings) -> None:
+    """Refuse a rate that cannot be changed, or that leaves too little of the band."""
     if rate != round(rate):
         raise GwsiftError(f"{name}: the sample rate must be a whole number of Hz, not {rate}")
+    common_band(rate, settings.band)
+
+
+def _check(name: str, source: Source, settings: Settings) -> None:
+    rate, waveform = source.sample_rate, settings.waveform.get(name)
+    check_rate(name, rate, settings)
     if (
         source.size
         < (
@@ -67,7 +73,6 @@ def _check(name: str, source: Source, settings: Settings) -> None:
             f"{name}: {source.size / rate:g} s of strain is too short; estimating the noise needs "
             f"{MIN_DURATION:g} s, and with its asd cleaning needs {MIN_DURATION_WITH_ASD:g} s"
         )
-    common_band(rate, settings.band)
     if waveform is None:
         return
     if waveform.sample_rate != rate:

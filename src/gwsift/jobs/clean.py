@@ -142,10 +142,10 @@ def clean(
     results = clean_with(sources, settings)
     if not isinstance(strain, Mapping):
         return results.popitem()[1]
-    return _ByDetector(zip(map(str, strain), results.values(), strict=True))
+    return ByDetector(zip(map(str, strain), results.values(), strict=True))
 
 
-class _ByDetector(dict[str, Result]):
+class ByDetector(dict[str, Result]):
     """Results under the caller's own keys, which any other name of their detector finds too."""
 
     def __missing__(self, key: str) -> Result:

@@ -1,7 +1,7 @@
 """The cleaning of one block: read, condition, find, infer, decide, subtract."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import reduce
 from operator import sub
@@ -9,7 +9,7 @@ from operator import sub
 import numpy as np
 
 from gwsift.inference.block import Block, Noise, at_rate, read_block, working_rate
-from gwsift.inference.decide import decide
+from gwsift.inference.decide import Decision, decide
 from gwsift.inference.scenes import SIGNAL_SLACK, Priors, Scene, Search, find_spans
 from gwsift.inference.signals import Signal
 from gwsift.jobs.findings import Findings, Stretch, Transient
@@ -54,7 +54,10 @@ def sift(sources: Mapping[str, Source], span: Span, settings: Settings) -> dict[
 
 
 def explain(
-    blocks: Mapping[str, Block], priors: Priors, since: float = -np.inf
+    blocks: Mapping[str, Block],
+    priors: Priors,
+    since: float = -np.inf,
+    judge: Callable[[Scene], Decision] = decide,
 ) -> dict[str, Ledger]:
     """Find the scenes ``since`` a time, decide each, and subtract its glitches."""
     ledgers = {name: Ledger(block, priors) for name, block in blocks.items()}
@@ -63,7 +66,7 @@ def explain(
     for span in ((max(start, since), end) for start, end in spans if end > since):
         left = {name: ledger.block for name, ledger in ledgers.items()}
         if scene := Scene.of(left, searches, span, priors):
-            decision = decide(scene)
+            decision = judge(scene)
             for name in scene.data:
                 ledgers[name].enter(decision)
             priors = replace(priors, known=priors.known + decision.account.waves)
