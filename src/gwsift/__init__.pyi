@@ -9,6 +9,7 @@ from .io.triggers import read_triggers as read_triggers
 from .jobs.clean import Result as Result
 from .jobs.clean import clean as clean
 from .jobs.denoise import denoise as denoise
+from .jobs.live.stream import Stream as Stream
 from .jobs.match import Match as Match
 from .jobs.recovery import Recovery as Recovery
 from .jobs.settings import Settings as Settings

@@ -1,0 +1,1 @@
+"""Cleaning strain as it arrives."""
