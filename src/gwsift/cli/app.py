@@ -16,6 +16,7 @@ from gwsift.cli.denoise import denoise
 from gwsift.cli.match import match
 from gwsift.cli.show import show
 from gwsift.cli.train import train
+from gwsift.cli.watch import watch
 from gwsift.errors import GwsiftError, describe
 
 # New objects between searches for garbage. At Python's default of 700 to 2000, these searches take
@@ -45,6 +46,7 @@ app = typer.Typer(
 )
 app.command()(demo)
 app.command()(clean)
+app.command()(watch)
 app.command()(denoise)
 app.command()(match)
 app.command()(train)

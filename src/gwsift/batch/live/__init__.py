@@ -1,0 +1,1 @@
+"""Following folders of frames as the observatories deliver them."""
