@@ -7,9 +7,9 @@ from operator import sub
 
 import numpy as np
 
-from gwsift.inference.growth import SEED, Owned, grow
+from gwsift.inference.growth import Owned, grow
 from gwsift.inference.posterior import Posterior
-from gwsift.inference.scenes import NamedGlitch, Scene, merged
+from gwsift.inference.scenes import SEED, NamedGlitch, Scene, merged
 from gwsift.inference.signals import Signal, View
 from gwsift.priors.part import Part
 from gwsift.strain.segment import Segment, Span

@@ -8,12 +8,13 @@ from typing import NamedTuple
 import numpy as np
 
 from gwsift.inference.account import GLITCH_RATE, NAMED_HERE, Account, Cluster, loudness
+from gwsift.inference.crossings import with_inspirals
 from gwsift.inference.growth import exhausted
 from gwsift.inference.invariants import is_echo, sparing_signals
 from gwsift.inference.misfit import is_credible, with_benefit, with_doubt, without_signal
 from gwsift.inference.places import Place
 from gwsift.inference.posterior import Posterior
-from gwsift.inference.rivals import Rivals, as_wave, with_inspirals
+from gwsift.inference.rivals import Rivals, as_wave
 from gwsift.inference.scenes import COMPANIONS, LOUD, MERGER, THRESHOLD, Scene, in_noise
 from gwsift.priors.louder_noise import Swell
 from gwsift.strain.segment import Span
@@ -116,7 +117,8 @@ def weigh(account: Account, place: Place) -> tuple[Account, float]:
     if suspect and stands_out < _against_noise(account, suspect):
         return noise, stands_out
     rivals = Rivals(account, place)
-    alone, both = list(rivals.alone()), list(rivals.under_a_glitch())
+    both = list(rivals.under_a_glitch())
+    alone = list(rivals.alone(account.log_evidence - THRESHOLD * (2 if both else 1)))
     if suspect or not account.scene.priors.named:
         alone = [with_benefit(one) for one in alone if is_credible(one) or not suspect]
         if suspect and len(account.fits) > 1:

@@ -6,16 +6,15 @@ from dataclasses import replace
 import numpy as np
 
 from gwsift.inference.posterior import Posterior
-from gwsift.inference.scenes import Priors, loud_tiles
+from gwsift.inference.scenes import LOW_SEED, SEED, Priors, loud_tiles
 from gwsift.models.groups import Group
 from gwsift.priors import learned, tiles, track
 from gwsift.priors.part import Part
 from gwsift.strain.segment import Span
 from gwsift.strain.tiles import NARROW, Tiles
 
-# SNR of a tile that may seed a part. Noise reaches it about once a minute. Less is as rare among
-# the few tiles of the arches' band, and of a band and a time that the user has named.
-SEED, LOW_SEED, NAMED_SEED = 5.3, 5.0, 4.0
+# SNR of a tile that may seed a part in a band and at a time that the user has named.
+NAMED_SEED = 4.0
 # Bounds on the work for one detector in one scene: atoms, and parts that are tried.
 MOST_ATOMS, MOST_TRIES = 900, 24
 # A short glitch this loud may have more structure than a learned shape and its detail.

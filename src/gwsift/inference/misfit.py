@@ -47,6 +47,9 @@ def with_doubt(rival: Account) -> Account:
 
 
 def with_benefit(rival: Account) -> Account:
-    """A rival, less the errors that any fit of so loud a signal has."""
+    """A rival with the benefit of the fits' errors, or their burden if it resembles no signal."""
     signal = rival.signals[-1]
-    return replace(rival, credit=rival.credit + SYSTEMATIC * signal.snr**2 * signal.resembles)
+    name = next(iter(signal.estimates))
+    left = rival.fits[name].mean(part for part in rival.parts[name] if part.wave)
+    sign = 1 if signal.resembles(left.around(signal.time, 2 * GAP).snr ** 2) else -1
+    return replace(rival, credit=rival.credit + sign * SYSTEMATIC * signal.snr**2)

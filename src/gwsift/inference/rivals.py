@@ -7,20 +7,17 @@ from operator import attrgetter
 import numpy as np
 
 from gwsift.inference.account import GLITCH_RATE, Account, Cluster, loudness
-from gwsift.inference.places import PASSING, Place
-from gwsift.inference.scenes import MERGER
+from gwsift.inference.places import Place
 from gwsift.inference.signals import Sighting
 from gwsift.priors import learned
-from gwsift.priors.inspiral import frequency_before, power_along
 from gwsift.priors.part import Part
-from gwsift.priors.signal import Family, inspiral_family
+from gwsift.priors.signal import Family
 from gwsift.priors.wave import CONTEXT, WAVE_RATE, log_counterpart
 from gwsift.strain.detectors import pair
 from gwsift.strain.segment import Span
-from gwsift.strain.tiles import NARROW, Tiles
 
-# A template is fitted in full only if it holds this share of a transient's power: departures never
-# make up more.
+# A template is fitted only if it holds this share of a transient's log evidence: departures and
+# what it leaves never make up more.
 CONTENDS = 0.4
 # A signal beside a glitch is followed up if it has these log odds, and this SNR, which noise gives
 # for one glitch in a thousand.
@@ -39,24 +36,42 @@ class Rivals:
         self._named = place.suspect is None and account.scene.priors.named
         self._searches, self._dropped = list(place.searches(account)), place.parts(account)
         self._bare = account.without(self._dropped)
+        # A signal that no other detector has a part for shows best where the suspect is.
+        self._among = [
+            name
+            for name, parts in account.parts.items()
+            if not place.suspect or self._dropped.intersection(parts)
+        ]
         self._sightings = self._sight(self._bare, self._searches)
 
-    def alone(self) -> Iterator[Account]:
-        """The best chirp, and the best burst of fixed phase, with no glitch at the place."""
-        suspect, kinds = self._place.suspect, set()
+    def alone(self, least: float) -> Iterator[Account]:
+        """The best chirp, and the best burst of fixed phase, with no glitch at the place.
+
+        Only those are fitted in full that may reach the ``least`` log evidence.
+        """
+        kinds = set()
         for found in self._sightings:
             kind, best = found.first.family.shapes.free_phase, self._sightings[0]
-            if kind in kinds:
-                continue
-            kinds.add(kind)
-            name = suspect.detector if suspect else next(iter(found.looks))
-            fit = self._account.fits[name]
-            replaced = self._dropped & set(suspect.parts if suspect else fit.parts) & set(fit.parts)
-            power = fit.mean(replaced).snr ** 2
-            contends = found.looks[name].scan.peak_snr ** 2 > CONTENDS * power
+            most = found.log_odds + found.first.scan.peak_snr**2 / 2 * (1 / CONTENDS - 1)
+            contends = most > least - self._bare.log_evidence
             close = found.log_odds > 0.85 * best.log_odds - 3
-            if (contends and close) or (found is best and not suspect):
-                yield self._retracked(self._bare.with_signal(found.fit()).grown(self._place.span))
+            if kind not in kinds and (
+                (contends and close) or (found is best and not self._place.suspect)
+            ):
+                yield self._retracked(
+                    self._fitted(found, least if self._place.suspect else -np.inf)
+                )
+            kinds.add(kind)
+
+    def _fitted(self, found: Sighting, least: float) -> Account:
+        """The account with a signal, which is left rigid if it cannot reach the least evidence."""
+        bare, span = self._bare, self._place.span
+        if bare.log_evidence + found.log_odds + found.most_gain > least:
+            return bare.with_signal(found.fit()).grown(span)
+        rigid = bare.with_signal(found.fit(rigid=True)).grown(span)
+        if rigid.log_evidence + found.most_gain < least:
+            return rigid
+        return max(rigid, bare.with_signal(found.fit()).grown(span), key=attrgetter("log_weight"))
 
     def under_a_glitch(self) -> Iterator[Account]:
         """A signal and a glitch. Either could pass for the other, so each gets to go first."""
@@ -81,7 +96,10 @@ class Rivals:
 
     def _sight(self, account: Account, searches: Searches) -> list[Sighting]:
         account.scene.priors.checkpoint()
-        found = [Sighting.of(one, account.views, when, self._named) for one, when in searches]
+        found = [
+            Sighting.of(family, account.views, window, self._named, self._among)
+            for family, window in searches
+        ]
         return sorted(found, key=attrgetter("log_odds"), reverse=True)
 
     def _refitted(self, account: Account, family: Family) -> Account:
@@ -93,14 +111,9 @@ class Rivals:
         """Accounts with only a glitch's core, since all its parts would hide a signal in them."""
         bare, groups = self._bare, self._account.scene.priors.groups
         name = next(name for name, parts in self._account.parts.items() if core in parts)
-        cores = [core]
-        if groups and not core.long:
-            data, span = bare.fits[name].residual, learned.near(core.tiles.top())
-            lean = learned.propose(data, span, groups, lean=True)
-            rich = core if core.component == "learned" else learned.propose(data, span, groups)
-            cores = (
-                [lean] if np.isclose(lean.gram.trace(), rich.gram.trace(), 1e-4) else [lean, rich]
-            )
+        if groups and not core.long and core.component != "learned":
+            core = learned.propose(bare.fits[name].residual, learned.near(core.tiles.top()), groups)
+        cores = [core.lean, core] if core.lean else [core]
         return (bare.with_parts(bare.parts | {name: (*bare.parts[name], one)}) for one in cores)
 
     def _in_turns(self, start: Sighting) -> Account | None:
@@ -159,29 +172,3 @@ def as_wave(account: Account, suspect: Cluster) -> Account:
         gain += seen
     wave = account.keeping((part for parts in ours.values() for part in parts), "Burst")
     return replace(wave, credit=wave.credit + account.log_evidence + gain - wave.log_evidence)
-
-
-def with_inspirals(account: Account) -> Account:
-    """Fit each known inspiral where a short glitch crosses it, so that it stays there too."""
-    for glitch in account.glitches():
-        time = glitch.time
-        for merger in account.all_signals:
-            waveform, mass = merger.waveforms.get(glitch.detector), merger.chirp_mass
-            if not (mass and waveform) or merger.time - time < MERGER[0] or glitch.core.long:
-                continue
-            frequency = float(frequency_before(merger.time - time, mass))
-            tile = Tiles(*np.array([[time], [frequency], [NARROW], [0.0]]))
-            family = inspiral_family(frequency)
-            if not family or power_along(waveform, merger.time, mass, tile)[0] < 1:
-                continue
-            # A stretch that was centred elsewhere follows the inspiral less well here.
-            bare = account.with_signals(
-                one
-                for one in account.signals
-                if one.kind != "inspiral" or abs(one.time - merger.time) > 1
-            )
-            found = Sighting.of(family, bare.views, (time + PASSING[0], time + PASSING[1]), True)
-            if found.log_odds > 0:
-                account = bare.with_signal(found.fit())
-                break
-    return account

@@ -27,9 +27,12 @@ THRESHOLD = 8.0
 FOUND, CROWDED = 6.9, 300.0
 # The quick search nearly always sees all but this much of a tile's SNR.
 COARSENESS = 1.4
-# Scattered light comes in trains: within so many seconds of two low transients, this SNR is
-# enough for another.
-TRAIN, IN_TRAIN = 12.0, 5.3
+# SNR of a tile that may seed a part. Noise reaches it about once a minute. Less is as rare among
+# the few tiles of the arches' band.
+SEED, LOW_SEED = 5.3, 5.0
+# Scattered light comes in trains: within so many seconds of two low transients, a `SEED` is enough
+# for another.
+TRAIN = 12.0
 # Seconds by which a scene reaches beyond each trigger, and beyond one so loud that its ringing in
 # the whitening filter gives triggers too.
 REACH, RINGING, RINGS = 0.2, 2.0, 150.0
@@ -129,7 +132,7 @@ class Scene:
         priors: Priors,
     ) -> "Scene | None":
         """The scene in a span; None if nothing is named in it and no tile stands out any more."""
-        data, searched, found = {}, {}, []
+        data, searched, found, seeds = {}, {}, [], []
         for name, block in blocks.items():
             shared = np.clip(block.searched, *span)
             if np.diff(shared).any():
@@ -138,9 +141,12 @@ class Scene:
                 data[name] = in_noise(
                     block.data.over(span, CONTEXT), block.level.frequencies, power
                 )
+                if not searches[name].triggers.within(span).snr.size:
+                    continue
                 near = data[name].over(span, 0.75)
-                matches = learned.triggers(near, priors.sought, IN_TRAIN, searched[name])
-                tiles = Tiles.joined([loud_tiles(near, IN_TRAIN, searched[name]), matches])
+                matches = learned.triggers(near, priors.sought, SEED, searched[name])
+                tiles = Tiles.joined([loud_tiles(near, LOW_SEED, searched[name]), matches])
+                seeds.append(tiles)
                 found.append(tiles.take(tiles.snr > searches[name].needed(tiles)))
         tiles = Tiles.joined(found)
         priors = replace(
@@ -150,6 +156,9 @@ class Scene:
         )
         if not data or not (priors.spans() or tiles.snr.size):
             return None
+        span = _narrowed(span, Tiles.joined(seeds), priors.spans())
+        searched = {name: (max(a, span[0]), min(b, span[1])) for name, (a, b) in searched.items()}
+        data = {name: one for name, one in data.items() if searched[name][0] < searched[name][1]}
         tones = (tiles.q >= 2 * NARROW) & (tiles.snr > 0.6 * tiles.loudest())
         tones |= (tiles.q >= NARROW) & (tiles.snr == tiles.loudest())
         if tones.any() and priors.named:
@@ -166,6 +175,13 @@ class Scene:
             frozenset(n for n in data if data[n].whitener is not blocks[n].data.whitener),
             priors,
         )
+
+
+def _narrowed(span: Span, seeds: Tiles, named: Sequence[Span]) -> Span:
+    """A span without the room that was left for companions, where there are none."""
+    reach = np.clip(seeds.snr * COMPANIONS / RINGS, REACH, RINGING)
+    spans = np.vstack([seeds.spans() + np.outer(reach, [-1, 1]), np.reshape(named, (-1, 2))])
+    return max(span[0], float(spans.min())), min(span[1], float(spans.max()))
 
 
 def _from(data: Segment, time: float) -> Segment:
@@ -201,7 +217,7 @@ class Search:
         level, span = block.level, (block.data.start, block.data.end)
         data = block.data.over(span, 0)
         matches = learned.triggers(data, sought, FOUND - 0.5, span)
-        tiles = Tiles.joined([data.tiles(IN_TRAIN - 0.6, None, COARSE), matches])
+        tiles = Tiles.joined([data.tiles(SEED - 0.6, None, COARSE), matches])
         tiles = level.discount(tiles.take(block.within(tiles.time)))
         low = tiles.time[(tiles.frequency < SCATTERING) & (tiles.snr > FOUND - 0.5)]
         trains = np.mean(np.reshape(merged(np.add.outer(low, [-REACH, REACH])), (-1, 2)), axis=1)
@@ -215,7 +231,7 @@ class Search:
     def needed(self, tiles: Tiles) -> np.ndarray:
         """The SNR at which each tile makes a scene."""
         alone = np.sqrt(FOUND**2 + 3 * np.log(np.minimum(tiles.frequency / CROWDED, 1)))
-        return np.where(self.in_train(tiles), IN_TRAIN, alone)
+        return np.where(self.in_train(tiles), SEED, alone)
 
 
 def find_spans(found: Sequence[Tiles], named: Sequence[Span]) -> list[Span]:

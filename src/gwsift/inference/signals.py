@@ -1,6 +1,6 @@
 """One signal in all detectors: where it shows best, and what each of the others adds."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -16,6 +16,8 @@ from gwsift.strain.tiles import Tiles
 
 # Seconds by which templates that fit alike differ in the time of their peak.
 SPREAD = 0.005
+# The likeliest templates in one detector that a quick family tries in the others.
+COUNTERPARTS = 48
 # Seconds around a tile, beyond its own duration, in which a signal's power counts as near it.
 NEAR = 0.02
 # Seconds before its peak from which every merger's template holds its whole signal.
@@ -55,7 +57,6 @@ class Signal:
         log_odds: Of the signal against none, given all else in the data.
         cost: What its prior and its freedom take from its log likelihood.
         hidden: By detector, the chance that a glitch's fit could take most of it.
-        resembles: Whether its departures from one rigid template are as small as a real one's.
     """
 
     kind: str
@@ -67,7 +68,6 @@ class Signal:
     log_odds: float = np.inf
     cost: float = 0.0
     hidden: Mapping[str, float] = field(default_factory=dict)
-    resembles: bool = True
 
     @property
     def chirps(self) -> bool:
@@ -79,13 +79,17 @@ class Signal:
         """In the detector where it is loudest."""
         return max(waveform.snr for waveform in self.waveforms.values())
 
+    def resembles(self, beside: float) -> bool:
+        """Whether it is as near a template as a real one is, with this much more squared SNR."""
+        return _departure(next(iter(self.estimates.values())), beside) < RESEMBLES
+
     def leftover(self, detector: str, tiles: Tiles) -> np.ndarray:
         """The squared SNR that it may have in each tile beyond its fit.
 
         That is its misfit, and the inspiral where no template has followed it.
         """
         waveform = self.waveforms.get(detector)
-        if waveform is None:
+        if waveform is None or not tiles.snr.size:
             return np.zeros(len(tiles.snr))
         reach = np.outer([-1, 1], tiles.duration + NEAR)
         near = np.diff(
@@ -96,7 +100,7 @@ class Signal:
     def along(self, detector: str, tiles: Tiles) -> np.ndarray:
         """The most squared SNR that its inspiral may have in each tile."""
         waveform = self.waveforms.get(detector)
-        if waveform is None or self.chirp_mass is None:
+        if waveform is None or self.chirp_mass is None or not tiles.snr.size:
             return np.zeros(len(tiles.snr))
         early = (tiles.time < self.time - LAST_CYCLES) | (self.kind == "inspiral")
         return power_along(waveform, self.time, self.chirp_mass, tiles) * early
@@ -112,25 +116,37 @@ class Sighting:
 
     @classmethod
     def of(
-        cls, family: Family, views: Mapping[str, View], window: Span, expected: bool = False
+        cls,
+        family: Family,
+        views: Mapping[str, View],
+        window: Span,
+        expected: bool = False,
+        among: Collection[str] = (),
     ) -> "Sighting":
-        """Scan a window, in which one signal is ``expected`` or else comes at the family's rate."""
+        """Scan a window, in which one signal is ``expected`` or else comes at the family's rate.
+
+        It shows best in one ``among`` some detectors, by default all.
+        """
         looks = {
-            name: family.look(view.residual, window, view.hiding) for name, view in views.items()
+            name: family.look(view.residual, window, view.hiding)
+            for name, view in views.items()
+            if name in (among or views)
         }
         first = max(looks, key=lambda name: looks[name].scan.log_evidence)
-        ours = looks.pop(first)
-        scan, row = ours.scan, ours.scan.best[0]
+        ours = looks[first]
+        scan, looks = ours.scan, {}
         # Halved, because the bank is coarser than a loud signal's likelihood.
         odds = scan.log_odds.max(axis=1) - np.log(scan.weights)
         weights = scan.weights * (np.exp((odds - odds.max()) / 2) + 1e-12)
-        for name, look in looks.items():
-            travel, chances = pair(first, name)
-            heard = look.bank.sensitivity(row) / ours.bank.sensitivity(row)
-            powers = np.square(RATIOS * heard * abs(scan.peak_amplitude))
-            time, reach = ours.time - look.data.start, travel + SPREAD
-            counterpart = look.scan.given((time - reach, time + reach), weights, powers, chances)
-            looks[name] = replace(look, scan=counterpart)
+        likely = np.sort(np.argsort(-weights)[: COUNTERPARTS if family.quick else None])
+        for name in (name for name in views if name != first):
+            (travel, chances), (data, hiding) = pair(first, name), views[name]
+            reach = ours.time - travel - SPREAD, ours.time + travel + SPREAD
+            look = family.look(data, reach, hiding, scan.rows[likely])
+            heard = look.bank.sensitivity(scan.row) / ours.bank.sensitivity(scan.row)
+            powers = np.square(RATIOS * heard * abs(scan.peak_amplitude)), chances
+            shares = weights[likely] / weights[likely].sum()
+            looks[name] = replace(look, scan=replace(look.scan, weights=shares, powers=powers))
         chance = family.expected if expected else family.rate * (window[1] - window[0])
         chance *= (FAINT / max(abs(scan.peak_amplitude), FAINT)) ** 2
         return cls({first: ours, **looks}, float(np.log(chance)), expected)
@@ -144,15 +160,23 @@ class Sighting:
         """Of one rigid template in all detectors, against none."""
         return self.log_prior + sum(look.scan.log_evidence for look in self.looks.values())
 
+    @property
+    def most_gain(self) -> float:
+        """The most that departures could add to those odds, under their prior."""
+        return sum(
+            min(one.scan.peak_snr**2 / 8, CHANCE_FIT / 2)
+            + (one.scan.peak_snr**2 * _width(one)) ** 2 / 12
+            for one in self.looks.values()
+        )
+
     def fit(self, rigid: bool = False) -> Signal:
         """Fit the signal in each detector that shows it, as far as the data there support one."""
-        estimates, log_odds, departures = {}, self.log_prior, []
+        estimates, log_odds = {}, self.log_prior
         for name, look in self.looks.items():
             evidence = look.scan.log_evidence
             if look is self.first or evidence > 0:
                 estimate = look.fit(rigid)
                 gain, likely = _gain(estimate), max(abs(look.scan.peak_amplitude), FAINT)
-                departures.append(_departure(estimate))
                 if gain < RIGID or estimate.whitened.snr > RUNAWAY * likely:
                     estimate = look.fit(rigid=True)
                     gain = RIGID + min(estimate.log_likelihood - look.scan.peak_snr**2 / 2, 0)
@@ -175,7 +199,6 @@ class Sighting:
             log_odds,
             sum(one.log_likelihood for one in estimates.values()) - log_odds,
             {name: look.scan.chance_hidden for name, look in self.looks.items()},
-            departures[0] < RESEMBLES,
         )
 
 
@@ -189,9 +212,13 @@ def _gain(estimate: Estimate) -> float:
     return float(gain - _departure(estimate) ** 2)
 
 
-def _departure(estimate: Estimate) -> float:
+def _departure(estimate: Estimate, beside: float = 0.0) -> float:
     """The share of a fit's power that no rigid template holds, in widths of its prior."""
     look = estimate.look
-    beyond = max(1 - (look.scan.peak_snr**2 + CHANCE_FIT) / max(estimate.seen, 1), 0)
+    beyond = max(1 - (look.scan.peak_snr**2 + CHANCE_FIT) / max(estimate.seen + beside, 1), 0)
+    return beyond / _width(look)
+
+
+def _width(look: Look) -> float:
     light = (look.parameter("chirp_mass") or np.inf) < WELL_COVERED
-    return beyond / (DEPARTURE * look.family.misfit * (PRECESSING if light else 1))
+    return DEPARTURE * look.family.misfit * (PRECESSING if light else 1)

@@ -29,7 +29,7 @@ from gwsift.threads import one_thread
 LONG = 1.0
 # If a block's spectrum falls by this factor anywhere once its glitches are out, they are fitted
 # again under the new one; at most so many times.
-CORRUPTED, PASSES = 1.2, 3
+CORRUPTED, PASSES = 1.4, 3
 
 
 @one_thread

@@ -12,7 +12,7 @@ from scipy import fft, signal
 
 from gwsift.models.groups import Group
 from gwsift.priors.bank import log_sum
-from gwsift.priors.part import Part, stacked
+from gwsift.priors.part import Part, stacked, trimmed
 from gwsift.priors.tiles import BLIP_Q, FRAME, with_detail
 from gwsift.strain.segment import Segment, Span, delays
 from gwsift.strain.tiles import Tiles
@@ -55,11 +55,8 @@ def triggers(data: Segment, groups: tuple[Group, ...], threshold: float, span: S
     return Tiles.joined(found)
 
 
-def propose(data: Segment, span: Span, groups: tuple[Group, ...], lean: bool = False) -> Part:
-    """The likeliest learned glitch in a span, as a part on the data's window.
-
-    A ``lean`` one has little detail whatever the data call for, so that it hides little else.
-    """
+def propose(data: Segment, span: Span, groups: tuple[Group, ...]) -> Part:
+    """The likeliest learned glitch in a span, as a part on the data's window."""
     group, time, snr, log_prior = pick(data, span, groups)
     atoms = _atoms(group, data, time) * (snr * np.sqrt(group.variances))[:, None].astype("f")
     # A louder glitch knows its own time better than the grid of times does.
@@ -69,7 +66,7 @@ def propose(data: Segment, span: Span, groups: tuple[Group, ...], lean: bool = F
     estimate = data.with_spectrum(weights @ atoms[:-1]).around(time, _seconds(group.duration))
     tiles = estimate.tiles(estimate.snr / 30, None, FRAME)
     tiles = tiles.take(tiles.snr > tiles.loudest() / 2).peaks(8)
-    return with_detail(Part("learned", data, atoms, tiles, log_prior, group.label), estimate, lean)
+    return with_detail(Part("learned", data, atoms, tiles, log_prior, group.label), estimate)
 
 
 def pick(data: Segment, span: Span, groups: tuple[Group, ...]) -> Pick:
@@ -87,7 +84,9 @@ def pick(data: Segment, span: Span, groups: tuple[Group, ...]) -> Pick:
     picks = []
     for row in np.argsort(-hopes)[:CONTENDERS]:
         group = groups[row]
-        atoms = _atoms(group, data, times[power[row].argmax()])
+        atoms = trimmed(
+            _atoms(group, data, times[power[row].argmax()]), 1 / power[row].max(initial=1)
+        )
         step = 1 / (TIMES_A_CYCLE * _pitch(atoms[0], data))
         lags = step * np.arange(-12, 13)
         turned = atoms.conj() * data.spectrum[: atoms.shape[1]]
@@ -118,8 +117,13 @@ def _first_spectra(groups: tuple[Group, ...], duration: float, bins: int) -> np.
     return stacked([group.spectra(duration, bins, 1) for group in groups]).conj()
 
 
+@lru_cache(maxsize=256)
+def _spectra(group: Group, duration: float, bins: int) -> np.ndarray:
+    return group.spectra(duration, bins)
+
+
 def _atoms(group: Group, window: Segment, time: float) -> np.ndarray:
-    spectra = group.spectra(window.size / window.rate, window.size // 2)
+    spectra = _spectra(group, window.size / window.rate, window.size // 2)
     return spectra * delays(time - window.start, window.frequencies[: spectra.shape[1]])
 
 

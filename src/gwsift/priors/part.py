@@ -35,6 +35,7 @@ class Part:
         wave: Whether it belongs to a signal, and so stays in the data.
         binary: If it rises as an inspiral does, the time of the merger and the chirp mass.
         slack: More rows like ``atoms``, for the error of what was fitted to make them.
+        lean: If it has so much detail that it would hide a signal, the same with less.
     """
 
     component: str
@@ -46,6 +47,7 @@ class Part:
     wave: bool = False
     binary: tuple[float, float] | None = None
     slack: np.ndarray | None = None
+    lean: "Part | None" = None
 
     @cached_property
     def whitened(self) -> np.ndarray:
@@ -103,6 +105,12 @@ def stacked(tables: Sequence[np.ndarray]) -> np.ndarray:
     """Tables of rows as one, with zeros where a table's rows stop short."""
     most = max(table.shape[1] for table in tables)
     return np.vstack([np.pad(table, ((0, 0), (0, most - table.shape[1]))) for table in tables])
+
+
+def trimmed(rows: np.ndarray, loss: float) -> np.ndarray:
+    """Rows without their highest frequencies, which together hold under ``loss`` of power."""
+    beyond = np.cumsum(np.square(abs(rows)).sum(axis=0)[::-1])
+    return np.ascontiguousarray(rows[:, : max(rows.shape[1] - beyond.searchsorted(loss), 1)])
 
 
 def solve(gram: np.ndarray, matches: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:

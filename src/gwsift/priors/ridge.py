@@ -8,7 +8,7 @@ from scipy import fft, linalg
 from scipy.interpolate import CubicSpline
 
 from gwsift.strain.gaps import window_over
-from gwsift.strain.segment import Segment, Span
+from gwsift.strain.segment import Segment, Span, delays, turning
 from gwsift.strain.tiles import Tiles
 
 # Points of the phase in one duration of the first tile, and those over which noise is correlated.
@@ -71,12 +71,6 @@ def analytic(data: Segment, highest: float) -> tuple[np.ndarray, np.ndarray]:
     return times, fft.ifft(spectrum, size, norm="ortho")
 
 
-def turning(phase: np.ndarray) -> np.ndarray:
-    """exp(i · phase), in single precision."""
-    angle = (phase % (2 * np.pi)).astype(np.float32)
-    return np.cos(angle) + 1j * np.sin(angle)
-
-
 def follow(data: Segment, seed: Tiles, highest: float) -> Ridge:
     """The ridge through a tile: demodulate, smooth the phase that is seen, extend, and repeat."""
     fine, samples = analytic(data, highest)
@@ -90,7 +84,7 @@ def follow(data: Segment, seed: Tiles, highest: float) -> Ridge:
     centre = int(np.clip(times.searchsorted(seed.time[0]), 4, count - 5))
     phase, low, high, settled, log_prior = carrier, centre - 3, centre + 4, 0, 0.0
     for _ in range(STEPS):
-        turned = samples * turning(-CubicSpline(times, phase)(fine))
+        turned = samples * turning(CubicSpline(times, phase / (-2 * np.pi))(fine))
         seen = fft.ifft(fft.fft(turned, norm="ortho")[bins] * lowpass, norm="ortho")
         power = abs(seen) ** 2
         least = max(PRESENT, DEPTH * power[low:high].max())
@@ -119,19 +113,17 @@ def arch_through(data: Segment, seed: Tiles, highest: float) -> Ridge:
     """The arch, of frequency F·cos(π(t − t₀)/L), whose top best matches the data near a tile."""
     pitch, time = seed.frequency[0], seed.time[0]
     times, samples = analytic(data, 1.6 * pitch)
-    near = abs(times - time) < 1.5
-    lag = times[near] - time - np.linspace(-0.7, 0.7, 21)[:, None, None]
-    angle = np.pi * lag / ARCHES[:, None]
+    near = abs(times - time) < 1.2
+    lags, tops = times[near] - time, np.linspace(-0.7, 0.7, 21)
+    angle = np.float32(lags - tops[:, None, None]) * np.float32(np.pi / ARCHES[:, None])
     # The whitened arch fades as it falls. The peak frequency is left to the Fourier transform.
-    weight = np.maximum(np.cos(np.minimum(abs(angle), 2)) - 0.6, 0) * (
-        abs(times[near] - time) < 1.2
-    )
+    weight = np.maximum(np.cos(np.minimum(abs(angle), 2)) - 0.6, 0)
     weight /= np.linalg.norm(weight, axis=2, keepdims=True) + 1e-9
-    chirps = turning(-2 * pitch * ARCHES[:, None] * np.sin(angle)) * weight.astype(np.float32)
+    chirps = turning(np.float32(-pitch / np.pi * ARCHES[:, None]) * np.sin(angle)) * weight
     offsets = np.linspace(-0.06, 0.2, 40) * pitch
-    power = abs(chirps * samples[near] @ turning(-2 * np.pi * np.outer(lag[0, 0], offsets)))
+    power = abs(np.tensordot(chirps, delays(lags, offsets) * samples[near, None], 1))
     row, column, offset = np.unravel_index(power.argmax(), power.shape)
-    top, length = times[near][0] - lag[row, 0, 0], float(ARCHES[column])
+    top, length = time + tops[row], float(ARCHES[column])
     peak = pitch + offsets[offset]
     length *= np.sqrt(peak / pitch)  # The curvature that was found.
     fine = analytic(data, highest)[0]

@@ -28,6 +28,8 @@ HARMONIC_SHARE = 0.4
 # The share of a signal's power near a tile that its fit may leave in that tile: the worst of
 # simulated precessing mergers, and for a user's model, whose reach is not known, much more.
 MISFIT, OWN_MISFIT = 0.04, 0.3
+# The templates of a quick family of chirps that a fit bends to the data.
+BENT = 12
 # Events per second. An inspiral shows in one tile only if the merger is a hundred times rarer.
 INSPIRAL_RATE = 2e-7
 # Events per second. Mergers that one detector sees come about twice a day. Supernovae are far
@@ -42,7 +44,8 @@ class Family:
     """One kind of signal, at ``rate`` events per second.
 
     Without a ``model`` its templates are taken as they are. ``expected`` is the chance that a
-    signal which the user has named is of this kind.
+    signal which the user has named is of this kind. A ``quick`` family's scans leave out the
+    templates that cannot matter.
     """
 
     name: str
@@ -51,6 +54,7 @@ class Family:
     model: Model | None = None
     misfit: float = MISFIT
     expected: float = 0.5
+    quick: bool = False
 
     @classmethod
     def of(cls, name: str, model: Model) -> "Family":
@@ -72,7 +76,13 @@ class Family:
         size = 2 * round(seconds * data.rate / 2)
         return bank_for(self.shapes, size, data.whitener, "passing" if white else "wave_response")
 
-    def look(self, data: Segment, window: Span, hiding: Hiding | None = None) -> "Look":
+    def look(
+        self,
+        data: Segment,
+        window: Span,
+        hiding: Hiding | None = None,
+        rows: np.ndarray | None = None,
+    ) -> "Look":
         """Scan the templates that peak within a window, allowing for what is ``hiding`` them."""
         before, after = self.shapes.span
         # A signal of sliding atoms may last several times as long as any of them.
@@ -81,7 +91,9 @@ class Family:
         segment = data.around((sum(window) + after - before) / 2, bank.duration)
         nuisance = hiding(segment) if hiding else None
         within = window[0] - segment.start, window[1] - segment.start
-        return Look(self, segment, nuisance, bank.scan(segment.samples, within, nuisance))
+        quick = self.quick and rows is None
+        scan = bank.scan(segment.samples, within, nuisance, rows=rows, quick=quick)
+        return Look(self, segment, nuisance, scan)
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,16 +117,17 @@ class Look:
     def parameter(self, name: str) -> float | None:
         """That of the best template, if the family has it."""
         column = self.family.shapes.parameters.get(name)
-        return None if column is None else float(column[self.scan.best[0]])
+        return None if column is None else float(column[self.scan.row])
 
     def waveforms(self, rigid: bool = False) -> Waveforms:
         """The posterior with departures, or the best template alone."""
         bank, scan = self.bank, self.scan
         if rigid or self.family.model is None:
-            best = scan.peak_amplitude * bank.atoms(np.array(scan.best[:1]), scan.peak_time)
+            best = scan.peak_amplitude * bank.atoms(np.array([scan.row]), scan.peak_time)
             return Waveforms(best[0], lambda: best, scan.peak_time, scan.log_evidence)
+        scan = scan.thinned(BENT) if self.family.quick and bank.shapes.free_phase else scan
         fit = fit_chirp if bank.shapes.free_phase else fit_bounce
-        return fit(bank, self.data.samples, scan, self.nuisance)
+        return fit(bank, self.data.samples, scan.spread_over(len(bank.shapes)), self.nuisance)
 
     def fit(self, rigid: bool = False) -> "Estimate":
         """The posterior mean, and whatever the model's sliding atoms find beyond it."""
@@ -189,13 +202,13 @@ def shipped_families() -> tuple[Family, ...]:
         mass = model.shapes.parameters["chirp_mass"]
         rarity = np.minimum(mass / COMMONEST, 1) ** 0.5 * np.maximum(mass / HEAVIEST, 1) ** -RARITY
         shapes = replace(model.shapes, weights=model.shapes.weights * rarity)
-        families.append(Family("merger", shapes, rate, model, expected=rate / MERGER_RATE / 2))
-    return *families, replace(
-        Family.of("supernova", Model.load("supernova")), rate=SUPERNOVA_RATE, expected=1e-5
-    )
+        expected = rate / MERGER_RATE / 2
+        families.append(Family("merger", shapes, rate, model, expected=expected, quick=True))
+    supernovae = Family.of("supernova", Model.load("supernova"))
+    return *families, replace(supernovae, rate=SUPERNOVA_RATE, expected=1e-5, quick=True)
 
 
-@lru_cache(maxsize=8)
+@lru_cache(maxsize=24)
 def inspiral_family(frequency: float) -> Family | None:
     """The stretches of inspiral that pass a frequency, if any binary's does."""
     shapes = inspirals(frequency)

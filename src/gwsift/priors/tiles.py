@@ -11,7 +11,7 @@ from dataclasses import replace
 import numpy as np
 from scipy import linalg
 
-from gwsift.priors.part import Part, solve, stacked
+from gwsift.priors.part import Part, solve, stacked, trimmed
 from gwsift.strain.segment import Segment, delays
 from gwsift.strain.tiles import Tiles, Tiling, tile_spectra
 
@@ -43,6 +43,8 @@ UNSEEN = 3.0
 LEAN = 3
 # Tiles under an envelope, at most, and the least variance that is worth one.
 ENVELOPE_TILES, LEAST_VARIANCE = 100, 0.1
+# The squared SNR that a part's atoms may lose at their highest frequencies, which saves most work.
+TRIM = 0.01
 # A tile's spectrum ends where q·ln(f / frequency) passes this: its amplitude is 0.002 there.
 TAIL = 5.0
 # Seconds on each side of its first tile in which an outline may lie.
@@ -91,20 +93,26 @@ def outline(data: Segment, seed: Tiles, allowed: Allowed) -> tuple[Tiles, Segmen
     return taken, data.with_spectrum(data.spectrum - left)
 
 
-def with_detail(part: Part, estimate: Segment, lean: bool = False) -> Part:
+def with_detail(part: Part, estimate: Segment) -> Part:
     """A part with the tiles under its ``estimate``'s envelope, as rich as its data call for."""
     data = part.window
-    rows = stacked([part.atoms, data.receive(_detail(estimate, part.tiles), estimate)])
-    whole = replace(part, atoms=rows.astype(np.complex64, copy=False))
+    detail = data.receive(trimmed(_detail(estimate, part.tiles), TRIM), estimate)
+    rows = stacked([trimmed(one, TRIM) for one in (part.atoms, detail)]).astype("F", copy=False)
+    whole = replace(part, atoms=rows)
     factors = np.ones((len(RICHNESS), len(rows)))
     factors[:, len(part.atoms) :] = np.sqrt(list(RICHNESS))[:, None]
     matches = whole.matches(data)
     evidence = [solve(whole.gram * np.outer(one, one), matches * one)[2] for one in factors]
     odds = evidence + np.log(list(RICHNESS.values()))
-    best = int(odds[: LEAN if lean else None].argmax())
     slack = rows[len(part.atoms) :] * np.float32(np.sqrt(UNSEEN))
     whole = replace(whole, slack=slack.astype(np.complex64))
-    return whole.scaled(factors[best], float(np.logaddexp.reduce(odds) - evidence[best]))
+
+    def with_richness(index: np.intp) -> Part:
+        return whole.scaled(factors[index], float(np.logaddexp.reduce(odds) - evidence[index]))
+
+    if (best := odds.argmax()) < LEAN:
+        return with_richness(best)
+    return replace(with_richness(best), lean=with_richness(odds[:LEAN].argmax()))
 
 
 def _detail(estimate: Segment, outline: Tiles) -> np.ndarray:

@@ -15,10 +15,10 @@ from scipy import fft
 from gwsift.priors.bank import real
 from gwsift.priors.inspiral import inspiral_through
 from gwsift.priors.part import Part, relevance, solve
-from gwsift.priors.ridge import Ridge, arch_through, follow, turning
+from gwsift.priors.ridge import Ridge, arch_through, follow
 from gwsift.priors.tiles import LEAST_VARIANCE
 from gwsift.strain.gaps import ramp
-from gwsift.strain.segment import Segment
+from gwsift.strain.segment import Segment, turning
 from gwsift.strain.tiles import Tiles
 
 # Hz. An arch's loudest harmonic peaks below the first frequency, and all below the second.
@@ -49,9 +49,10 @@ def propose(data: Segment, seed: Tiles) -> Part | None:
     tracks = [_Track(data, ridge, highest) for ridge in ridges if ridge.cycles > LEAST_CYCLES]
     if not tracks:
         return None
-    fits = [track.with_harmonics(HIGHEST_ORDER if low else 1).bent() for track in tracks]
-    track = max(fits, key=lambda fit: fit[1])[0]
-    return track.with_harmonics(HIGHEST_ORDER if low else 1).bent()[0].part()
+    order = HIGHEST_ORDER if low else 1
+    track = max((one.with_harmonics(order).bent() for one in tracks), key=lambda fit: fit[1])[0]
+    again = track.with_harmonics(order)  # A better phase shows fainter harmonics.
+    return (track if again.ratios == track.ratios else again.bent()[0]).part()
 
 
 @dataclass(frozen=True)
@@ -75,12 +76,12 @@ class _Track:
         ridge, ratio = self.ridge, np.array(ratios)[:, None]
         share = ratio * ridge.frequency / self.highest
         heard = ramp(np.minimum(share * self.highest / 6, (1.1 - share) * 10)) * ridge.window
-        return turning(ratio * ridge.phase) * heard.astype(np.float32)
+        return turning(ratio / (2 * np.pi) * ridge.phase) * heard.astype(np.float32)
 
     def _strain(self, most: int) -> tuple[np.ndarray, np.ndarray]:
         """The modes of an envelope, and strain by harmonic, mode and time."""
         modes = np.arange(-most, most + 1)
-        envelopes = turning(np.outer(modes, 2 * np.pi * self.ridge.position / 1.2))
+        envelopes = turning(np.outer(modes / 1.2, self.ridge.position))
         return modes, self._harmonics(self.ratios)[:, None] * envelopes
 
     def _atoms(self, strain: np.ndarray) -> np.ndarray:
@@ -103,7 +104,7 @@ class _Track:
         white = fft.ifft(self._whitened(self._harmonics(ratios)), len(self.ridge.times))
         # Each is matched with an envelope of one to nine modes, which are nearly independent.
         left = fft.ifft(left, white.shape[1], norm="ortho")
-        envelopes = turning(np.outer(2 * np.pi * self.ridge.position, np.arange(-4, 5)))
+        envelopes = turning(np.outer(self.ridge.position, np.arange(-4, 5)))
         power = abs((white.conj() * left) @ envelopes) ** 2
         power /= 2 * np.square(abs(white)).sum(axis=1, keepdims=True) + 1e-30
         freedom = np.array([1, 3, 5, 9])
@@ -122,18 +123,18 @@ class _Track:
         spread = (seen / power[:, most])[:, None] / (1 + 5 * modes**2)
         white *= spread.reshape(-1, 1).astype(np.float32)
         weights, _, evidence = solve((white.conj() @ white.T).astype(complex), white.conj() @ data)
-        fitted = np.einsum("km,kmt->kt", weights.reshape(spread.shape) * spread, strain)
-        return fitted, white, data - weights @ white, evidence
+        fitted = (weights.reshape(spread.shape) * spread).astype("F")[:, None] @ strain
+        return fitted[:, 0], white, data - weights.astype("F") @ white, evidence
 
     @cached_property
     def _bends(self) -> np.ndarray:
         """Changes to the phase, each of unit prior variance."""
         polynomials = legvander(np.clip(2 * self.ridge.position - 1, -1, 1), len(BENDS))
-        return (polynomials[:, 1:] * BENDS).T
+        return np.ascontiguousarray((polynomials[:, 1:] * BENDS).T)
 
     def _tangents(self, fitted: np.ndarray) -> np.ndarray:
         """What each bend does to the strain of the harmonics."""
-        return (1j * np.array(self.ratios) @ fitted * self._bends).astype("F")
+        return np.complex64(np.multiply(1j, self.ratios)) @ fitted * self._bends.astype("f")
 
     def bent(self) -> tuple["_Track", float]:
         """The track with its phase fitted to all harmonics at once, and its rough log evidence."""
@@ -142,9 +143,11 @@ class _Track:
             fitted, white, left, evidence = track._fit(2)
             tangents = self._whitened(self._tangents(fitted))
             # The envelopes make way, so only what they cannot mimic bends the phase.
-            gram = white.conj() @ white.T + 2 * np.eye(len(white))
-            mimicked = np.linalg.solve(gram, white.conj() @ tangents.T).T @ white
-            curvature = real(tangents) @ real(tangents - mimicked).T + np.eye(len(BENDS))
+            rows = np.vstack([white, tangents]).astype(complex)
+            products, count = rows.conj() @ rows.T, len(white)
+            gram, shared = products[:count, :count] + 2 * np.eye(count), products[:count, count:]
+            unmatched = products[count:, count:] - shared.conj().T @ np.linalg.solve(gram, shared)
+            curvature = unmatched.real + np.eye(len(BENDS))
             occam = (total @ total + np.linalg.slogdet(curvature)[1]) / 2
             ridge = replace(track.ridge, log_prior=self.ridge.log_prior - occam)
             evidence += ridge.log_prior - CHOICE * len(self.ratios)

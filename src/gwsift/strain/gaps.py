@@ -23,7 +23,10 @@ def good_stretches(samples: np.ndarray) -> np.ndarray:
 def ramp(position: np.ndarray) -> np.ndarray:
     """Rise from 0 to 1 as ``position`` does, smoothly enough to leak little in frequency."""
     position = np.clip(position, 0, 1)
-    return position - np.sin(2 * np.pi * position) / (2 * np.pi)
+    rising = (position > 0) & (position < 1)
+    return position - np.sin(2 * np.pi * position, np.zeros_like(position * 1.0), where=rising) / (
+        2 * np.pi
+    )
 
 
 def window_over(times: np.ndarray, span: tuple[float, float], fade: float) -> np.ndarray:

@@ -29,13 +29,17 @@ def from_coefficients(spectrum: np.ndarray, size: int) -> np.ndarray:
     return fft.irfft(spectrum, size) * (size / 2) ** 0.5
 
 
-def delays(times: np.ndarray | float, frequencies: np.ndarray) -> np.ndarray:
-    """Factors that delay a spectrum by each of ``times`` seconds, in single precision."""
-    turns = np.multiply.outer(times, frequencies)
-    angles = (turns - np.rint(turns)).astype(np.float32) * np.float32(-2 * np.pi)
+def turning(turns: np.ndarray) -> np.ndarray:
+    """exp(2πi · turns), in single precision."""
+    angles = (turns - np.rint(turns)).astype(np.float32) * np.float32(2 * np.pi)
     factors = np.empty(angles.shape, np.complex64)
     factors.real, factors.imag = np.cos(angles), np.sin(angles)
     return factors
+
+
+def delays(times: np.ndarray | float, frequencies: np.ndarray) -> np.ndarray:
+    """Factors that delay a spectrum by each of ``times`` seconds."""
+    return turning(np.multiply.outer(np.negative(times), frequencies))
 
 
 def moved(samples: np.ndarray, shift: int, size: int) -> np.ndarray:
@@ -144,6 +148,13 @@ class Segment:
 
     def tiles(self, threshold: float, span: Span | None = None, tiling: Tiling = FINE) -> Tiles:
         """The tiles within ``span`` that are louder than ``threshold``."""
-        within = (span[0] - self.start, span[1] - self.start) if span else (0.0, np.inf)
-        found = scan(self.samples, self.rate, self.whitener.band, threshold, tiling, within)
-        return found._replace(time=found.time + self.start)
+        if threshold < self._scans.get(tiling, (np.inf,))[0]:
+            found = scan(self.samples, self.rate, self.whitener.band, threshold, tiling)
+            self._scans[tiling] = threshold, found._replace(time=found.time + self.start)
+        found = self._scans[tiling][1]
+        return found.take(found.snr >= threshold).within(span or (-np.inf, np.inf))
+
+    @cached_property
+    def _scans(self) -> dict[Tiling, tuple[float, Tiles]]:
+        """The lowest threshold that each tiling was scanned to, and what passed it."""
+        return {}

@@ -11,6 +11,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft
 
 from gwsift.strain.band import Band
@@ -29,6 +30,8 @@ COARSE = Tiling((4.0, 12.0, 40.0), 1.0)
 FINE = Tiling((3.0, 6.0, 12.0, 24.0, 48.0), 1.5)
 # A tile's spectrum is cut where q·|ln(f / frequency)| passes this, which loses 0.5% of its energy.
 REACH = 2.83
+# Rows with fewer times than this cost more in calls than in arithmetic, so they share more lengths.
+FEW_TIMES = 256
 # Tiles touch if they are within this many of their combined widths in time and in frequency.
 TOUCH = 2.0
 # The q from which a tile is part of a tone or a chirp. Blips and heavy mergers stay below it.
@@ -54,6 +57,9 @@ class Tiles(NamedTuple):
 
     def take(self, which: np.ndarray) -> "Tiles":
         return Tiles(*(column[which] for column in self))
+
+    def within(self, span: tuple[float, float]) -> "Tiles":
+        return self.take((self.time >= span[0]) & (self.time <= span[1]))
 
     def top(self) -> "Tiles":
         """The loudest tile alone, or none if there is none."""
@@ -104,7 +110,7 @@ class _Rows(NamedTuple):
 
     frequency: np.ndarray
     q: np.ndarray
-    bins: np.ndarray
+    first_bins: np.ndarray
     windows: np.ndarray
     times: int
 
@@ -115,7 +121,7 @@ def tile_spectra(frequencies: np.ndarray, centre: np.ndarray, q: np.ndarray) -> 
     return np.exp(-np.minimum(distance, 25))  # Smaller values would underflow, which is slow.
 
 
-@lru_cache(maxsize=16)
+@lru_cache(maxsize=48)
 def _layout(size: int, sample_rate: float, band: Band, tiling: Tiling) -> list[_Rows]:
     step = sample_rate / size
     groups: dict[int, list[tuple[float, float, int, int]]] = {}
@@ -126,28 +132,32 @@ def _layout(size: int, sample_rate: float, band: Band, tiling: Tiling) -> list[_
             high = min(int(min(centre * np.exp(REACH / q), band[1]) / step) + 1, size // 2)
             if high - low >= 4:  # Otherwise the tile is about as long as the data.
                 needed = (high - low) * tiling.density
-                times = min(n << max(int(np.ceil(np.log2(needed / n))), 0) for n in (4, 5, 6))
+                steps = (4, 5, 6) if needed > FEW_TIMES else (4,)
+                times = min(n << max(math.ceil(math.log2(needed / n)), 0) for n in steps)
                 groups.setdefault(times, []).append((centre, q, low, high))
     layout = []
     for times, rows in groups.items():
         centres, qs, lows, highs = map(np.array, zip(*rows, strict=True))
-        bins = lows[:, None] + np.arange((highs - lows).max())
+        bins = lows[:, None] + np.arange(times)
         windows = tile_spectra(bins * step, centres, qs) * (bins < highs[:, None])
         windows *= np.sqrt(2 / size) / np.linalg.norm(windows, axis=1, keepdims=True)
-        bins = np.minimum(bins, size // 2).astype(np.int32)
-        layout.append(_Rows(centres, qs, bins, windows.astype(np.float32), times))
+        layout.append(_Rows(centres, qs, lows, windows.astype(np.float32), times))
     return layout
 
 
-def _energies(
+def _snrs(
     white: np.ndarray, sample_rate: float, band: Band, tiling: Tiling
 ) -> Iterator[tuple[_Rows, np.ndarray]]:
-    """Each group of rows, with the SNR² of its tiles by row and time."""
+    """Each group of rows, with the SNR of its tiles by row and time."""
     spectrum = fft.rfft(white.astype(np.float32, copy=False))
     whole_hertz = float(np.floor(band[0])), float(np.ceil(band[1]))  # So that layouts are reused.
-    for rows in _layout(len(white), sample_rate, whole_hertz, tiling):
-        tiles = fft.ifft(spectrum.take(rows.bins) * rows.windows, rows.times, norm="forward")
-        yield rows, np.square(np.abs(tiles))
+    layout = _layout(len(white), sample_rate, whole_hertz, tiling)
+    most = max((rows.times for rows in layout), default=1)
+    from_each_bin = sliding_window_view(np.append(spectrum, np.zeros(most, np.complex64)), most)
+    for rows in layout:
+        tiles = from_each_bin[rows.first_bins, : rows.times]
+        tiles *= rows.windows
+        yield rows, np.abs(fft.ifft(tiles, norm="forward", overwrite_x=True))
 
 
 def scan(
@@ -160,13 +170,12 @@ def scan(
 ) -> Tiles:
     """The tiles louder than ``threshold`` within ``span`` (seconds) of periodic whitened data."""
     duration, found = len(white) / sample_rate, []
-    for rows, energy in _energies(white, sample_rate, band, tiling):
-        loud = np.flatnonzero(energy >= threshold**2)
-        row, time = np.divmod(loud, rows.times)
-        snr = np.sqrt(energy.ravel()[loud])
-        found.append(Tiles(time * (duration / rows.times), rows.frequency[row], rows.q[row], snr))
-    tiles = Tiles.joined(found)
-    return tiles.take((tiles.time >= span[0]) & (tiles.time <= span[1]))
+    for rows, snr in _snrs(white, sample_rate, band, tiling):
+        if (loud := (snr.ravel() >= threshold).nonzero()[0]).size:
+            row, column = np.divmod(loud, rows.times)
+            time = column * (duration / rows.times)
+            found.append(Tiles(time, rows.frequency[row], rows.q[row], snr.ravel()[loud]))
+    return Tiles.joined(found).within(span)
 
 
 def q_scan(
@@ -177,10 +186,10 @@ def q_scan(
     ``times`` are seconds from the first sample. Each pixel holds at least its loudest tile.
     """
     frequencies, image = [], []
-    for rows, energy in _energies(white, sample_rate, band, Tiling((q,), 4.0)):
+    for rows, snr in _snrs(white, sample_rate, band, Tiling((q,), 4.0)):
         grid = np.arange(rows.times) * len(white) / sample_rate / rows.times
         nearest = np.rint(np.interp(grid, times, np.arange(len(times)), -1, -1)).astype(int)
-        for row in np.sqrt(energy):
+        for row in snr:
             pixels = np.interp(times, grid, row)
             np.maximum.at(pixels, nearest[nearest >= 0], row[nearest >= 0])
             image.append(pixels)

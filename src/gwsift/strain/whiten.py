@@ -19,6 +19,8 @@ SHORT_FILTER = 1.0
 # Strain is predicted beyond an end from this many times as much of its past. With half as much,
 # the violin modes of O1 ring at SNR 10.
 HISTORY = 4
+# Long strain is filtered in pieces of so many times the filter's reach.
+PIECE = 16
 # Seconds from an end or a gap within which whitened data are not to be trusted.
 EDGE = 0.25
 # A model fades out at the band's edges over this share of the whitening's own fade, so that it can
@@ -95,16 +97,22 @@ class Whitener:
         for start, stop in good_stretches(samples) if stretches is None else stretches:
             if stop - start > 2 * EDGE * self.sample_rate:
                 continued = self.continued(samples[start:stop], reach)
-                white[start:stop] = self.whiten(continued)[reach : reach + stop - start]
+                # In pieces that the processor's cache holds.
+                size = fft.next_fast_len(min(PIECE * reach, len(continued)), real=True)
+                for first in range(0, stop - start, size - 2 * reach):
+                    piece = fft.irfft(
+                        fft.rfft(continued[first:][:size], size) * self.response(size), size
+                    )
+                    inner = piece[reach : size - reach][: stop - start - first]
+                    white[start + first :][: len(inner)] = inner
         return white
 
     def continued(self, samples: np.ndarray, reach: int) -> np.ndarray:
         """Unbroken strain less its mean, predicted ``reach`` samples beyond each end.
 
         The lines and the low-frequency noise then run on, so the ends do not ring when whitened.
-        Zeros follow, up to a length that FFTs like.
         """
-        result = np.zeros(fft.next_fast_len(len(samples) + 2 * reach, real=True))
+        result = np.zeros(len(samples) + 2 * reach)
         inner = result[reach : reach + len(samples)]
         inner[:] = samples
         inner -= inner.mean()
