@@ -24,6 +24,8 @@ CHANCE_SNR = 3.5
 # The log of the factor by which a tile on a chirp may miss its frequency. No steady tone stays that
 # close while the chirp rises by twice as much.
 OFF_TRACK = 0.3
+# The share of a track's power that must lie on the chirp. The rising half of an arch can.
+FOLLOWS = 0.75
 # A tile under this share of the SNR of the signals around it may be their misfit or their echo. So
 # may one under the second share, within so many seconds before and after a merger's peak.
 ECHO, HARMONIC, PEAK = 0.25, 0.5, (0.15, 0.05)
@@ -64,13 +66,13 @@ def sparing_signals(account: Account) -> Account:
 
 
 def _claimed(part: Part, signals: Sequence[Signal]) -> Part:
-    """A part that rises along a signal's chirp is that signal, however little its fit has left."""
+    """A part that rises along a signal's chirp is that signal, though it has robbed its fit."""
     tiles = part.tiles
     for signal in signals:
         if signal.chirp_mass and not part.wave and part.component != "learned":
             track = frequency_before(np.maximum(signal.time - tiles.time, 1e-3), signal.chirp_mass)
             on_it = (abs(np.log(tiles.frequency / track)) < OFF_TRACK) & (tiles.time < signal.time)
-            follows = np.average(on_it, weights=tiles.snr**2) > 0.5
+            follows = np.average(on_it, weights=tiles.snr**2) > FOLLOWS
             if follows and np.ptp(np.log(track[on_it])) > 2 * OFF_TRACK:
                 binary = signal.time, signal.chirp_mass
                 return replace(part, wave=True, label="Inspiral", binary=binary)

@@ -12,6 +12,7 @@ from gwsift.inference.signals import Sighting
 from gwsift.priors import learned
 from gwsift.priors.part import Part
 from gwsift.priors.signal import Family
+from gwsift.priors.tiles import FAST_SCATTERING, UNUSUAL
 from gwsift.priors.wave import CONTEXT, WAVE_RATE, log_counterpart
 from gwsift.strain.detectors import pair
 from gwsift.strain.segment import Span
@@ -157,7 +158,10 @@ def as_wave(account: Account, suspect: Cluster) -> Account:
         for name, parts in account.parts.items()
     }
     views = account.without(part for parts in ours.values() for part in parts).views
-    gain, scale = np.log(WAVE_RATE / GLITCH_RATE), float(suspect.tiles.top().duration[0])
+    top = suspect.tiles.top()
+    # Glitches crowd into the band of fast scattering. Waves do not.
+    gain = np.log(WAVE_RATE / GLITCH_RATE) - UNUSUAL * (top.frequency[0] < FAST_SCATTERING)
+    scale = float(top.duration[0])
     for name in (name for name in views if name != here):
         geometry = pair(here, name)
         seen = log_counterpart(

@@ -21,7 +21,7 @@ from gwsift.strain.tiles import COARSE, NARROW, Tiles
 
 # The log odds above which something is a glitch. `scripts/calibrate_threshold.py` measures the
 # share of simulated mergers that pass each value, and of real glitches that do not.
-THRESHOLD = 8.0
+THRESHOLD = 10.0
 # SNR of a scene's loudest tile from the given frequency, in Hz, up. Lower down tiles are fewer,
 # and need less to be as rare. Gaussian noise gives such a tile about once in two days.
 FOUND, CROWDED = 6.9, 300.0
