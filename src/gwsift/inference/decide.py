@@ -135,8 +135,8 @@ def weigh(account: Account, place: Place) -> tuple[Account, float]:
     stays = max(alone + [noise] * bool(suspect), key=weight)
     rival = max(both, key=weight, default=stays)
     if rival.log_weight - stays.log_weight > account.scene.priors.threshold:
-        return rival, rival.log_weight - stays.log_weight
-    return stays, max(account.log_weight, rival.log_weight) - stays.log_weight
+        return rivals.retracked(rival), rival.log_weight - stays.log_weight
+    return rivals.retracked(stays), max(account.log_weight, rival.log_weight) - stays.log_weight
 
 
 def _against_noise(account: Account, suspect: Cluster) -> float:

@@ -59,9 +59,7 @@ class Rivals:
             if kind not in kinds and (
                 (contends and close) or (found is best and not self._place.suspect)
             ):
-                yield self._retracked(
-                    self._fitted(found, least if self._place.suspect else -np.inf)
-                )
+                yield self._fitted(found, least if self._place.suspect else -np.inf)
             kinds.add(kind)
 
     def _fitted(self, found: Sighting, least: float) -> Account:
@@ -93,7 +91,7 @@ class Rivals:
                 times.append(found.first.time)
         for start in starts:
             if both := self._in_turns(start):
-                yield self._retracked(both)
+                yield both
 
     def _sight(self, account: Account, searches: Searches) -> list[Sighting]:
         account.scene.priors.checkpoint()
@@ -130,8 +128,10 @@ class Rivals:
                 break
         return both
 
-    def _retracked(self, account: Account) -> Account:
+    def retracked(self, account: Account) -> Account:
         """Tracks that were fitted before the last signal was known have room for it. Refit them."""
+        if len(account.signals) == len(self._bare.signals):
+            return account
         *others, signal = account.signals
         old = {part for parts in self._bare.parts.values() for part in parts}
         tracks = [
