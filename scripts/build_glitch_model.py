@@ -1,20 +1,26 @@
 """Rebuild the shipped glitch model: python scripts/build_glitch_model.py [DATA]"""
 
 import argparse
+from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
+import h5py
 import numpy as np
 from scipy import fft, signal
 
-from gwsift import Model, __version__
+from gwsift import Model, Settings, __version__, read
 from gwsift.inference.growth import grow
 from gwsift.inference.posterior import Posterior
 from gwsift.inference.scenes import Priors
 from gwsift.io.tables import read_table
+from gwsift.jobs.clean import clean_with
 from gwsift.models.grouping import RATE, Examples, learn_groups
+from gwsift.models.groups import Group
 from gwsift.models.model import SHIPPED
 from gwsift.strain.band import band_window
-from gwsift.strain.segment import Segment
+from gwsift.strain.segment import Segment, delays
 from gwsift.strain.simulate import design_spectrum
 from gwsift.strain.whiten import condition
 
@@ -39,8 +45,19 @@ AMPLITUDES, PHASES = (0.15, 0.12, 0.05), (0.25, 0.06, 0.02)
 CREDIT = (
     "O3a glitches from the Gravitational Wave Open Science Center, as packaged by deepextractor "
     "0.1.4 (MIT; arXiv:2501.18423) and classed by the Gravity Spy project; shape fits from the "
-    "antiglitch project (MIT; arXiv:2309.06594)"
+    "antiglitch project (MIT; arXiv:2309.06594); glitches around O3 catalog events, from the same "
+    "center's strain as stored by the cogwheel project (arXiv:2207.03508), model-labelled"
 )
+
+
+class Recording(NamedTuple):
+    """Strain, whitened or not, with a real glitch in its middle."""
+
+    samples: np.ndarray
+    rate: float
+    snr: float
+    label: str
+    sources: tuple[str, ...]  # Its detector, and its event if it has one.
 
 
 def from_fits(rng: np.random.Generator, frequency: np.ndarray, sharpness: np.ndarray) -> np.ndarray:
@@ -52,21 +69,48 @@ def from_fits(rng: np.random.Generator, frequency: np.ndarray, sharpness: np.nda
     return np.exp(logs - logs.max(axis=1, keepdims=True))
 
 
-def from_example(rng: np.random.Generator, whitened: np.ndarray) -> np.ndarray:
-    """Spectra of the glitch in the middle of an example, as tiles fit it, at many speeds."""
-    whitener = condition(whitened, RATE)
-    data = Segment(whitener.whiten_data(whitened), 0, whitener)
+def from_recording(rng: np.random.Generator, glitch: Recording) -> np.ndarray:
+    """Spectra of a glitch as tiles fit it, at many speeds."""
+    whitener = condition(glitch.samples, glitch.rate)
+    data = Segment(whitener.whiten_data(glitch.samples), 0, whitener)
     middle = data.end / 2
     fit = grow(Posterior(data.around(middle, 2)), (middle - 0.1, middle + 0.1), Priors((), ()))
     model = fit.data.with_spectrum(fit.model(fit.parts))
     peak = model.times[abs(signal.hilbert(model.samples)).argmax()]
-    samples = model.around(peak, 0.4).samples
-    lags = (np.arange(len(samples)) - len(samples) // 2) / RATE
-    samples = samples * signal.windows.tukey(len(samples), 0.6)
+    samples = model.around(peak, 0.48).samples
+    samples = samples * signal.windows.tukey(len(samples), 0.4)
+    fine = fft.rfftfreq(round(8 * glitch.rate), 1 / glitch.rate)
+    spectrum = fft.rfft(samples, round(8 * glitch.rate)) * delays(-0.24, fine)
     speeds = np.exp(rng.normal(0, 0.15, COPIES))
-    fine = fft.rfftfreq(16 * SIZE, 1 / RATE)
-    spectrum = fft.rfft(samples, 16 * SIZE) * np.exp(-2j * np.pi * fine * lags[0])
-    return np.array([np.interp(FREQUENCIES / speed, fine, spectrum, right=0) for speed in speeds])
+    return np.array([np.interp(FREQUENCIES / one, fine, spectrum, right=0) for one in speeds])
+
+
+def labelled(data: Path) -> Iterator[Recording]:
+    """The glitches that Gravity Spy has classed."""
+    with np.load(data / "glitches/o3a_whitened.npz") as real:
+        columns = (real[name] for name in ("whitened", "snr", "label", "detector"))
+        for samples, snr, label, detector in zip(*columns, strict=True):
+            yield Recording(samples.astype(float), RATE, snr, label, (detector,))
+
+
+@cache
+def around_events(data: Path) -> list[Recording]:
+    """The glitches around the catalog events, found and classed by a model of all the others."""
+    first = Model("glitch", "whitened", groups=groups_of(data, list(labelled(data)), "")[0])
+    found = []
+    for path in sorted((data / "events").glob("*.hdf5")):
+        with h5py.File(path) as file:
+            settings = Settings(signals=file.attrs["merger"], base=first)
+        strains = {name: one.load() for name, one in read(path).items()}
+        for name, result in clean_with(strains, settings).items():
+            strain, rate = strains[name], strains[name].sample_rate
+            for row in (row for row in result.findings.transients if row.patch):
+                middle = round((row.time - strain.t0) * rate)
+                reach = min(middle, strain.size - middle, round(16 * rate))
+                samples = strain.samples[middle - reach : middle + reach].astype(float)
+                label = "Extremely_Loud" if row.snr_before > EXTREMELY_LOUD else row.label
+                found.append(Recording(samples, rate, row.snr_before, label, (name, path.stem)))
+    return found
 
 
 def varied(rng: np.random.Generator, spectra: np.ndarray) -> np.ndarray:
@@ -79,21 +123,20 @@ def varied(rng: np.random.Generator, spectra: np.ndarray) -> np.ndarray:
     return fft.fftshift(fft.irfft(spectra), axes=1).astype(np.float32)
 
 
-def glitch_model(data: Path, without: str = "") -> Model:
-    """The glitch model, learned from every detector's glitches but those of ``without``."""
+def groups_of(data: Path, real: list[Recording], without: str) -> tuple[tuple[Group, ...], dict]:
+    """The groups of the shape fits and the short, loud recordings; and how many those were."""
     rng, fits = np.random.default_rng(SEED), read_table(data / "glitches/shape_fits.csv")
     snr, frequency, sharpness = (fits.numbers(fits.find(name)) for name in ("snr", "f0", "gbw"))
     detector, labels = (np.array(fits.text(fits.find(name))) for name in ("ifo", "ml_label"))
     labels = np.where(snr > EXTREMELY_LOUD, "Extremely_Loud", labels)
     used = (snr > FAINTEST_FIT) & (detector != without)
     spectra, snr, labels = from_fits(rng, frequency[used], sharpness[used]), snr[used], labels[used]
-    with np.load(data / "glitches/o3a_whitened.npz") as real:
-        used = np.isin(real["label"], list(SHARES)) & (real["snr"] > FAINTEST_EXAMPLE)
-        used &= real["detector"] != without
-        copies = [from_example(rng, row.astype(float)) for row in real["whitened"][used]]
-        is_real = np.arange(len(snr) + COPIES * len(copies)) >= len(snr)
-        snr = np.append(snr, np.repeat(real["snr"][used], COPIES))
-        labels = np.append(labels, np.repeat(real["label"][used], COPIES))
+    real = [one for one in real if one.label in SHARES and one.snr > FAINTEST_EXAMPLE]
+    real = [one for one in real if without not in one.sources]
+    copies = [from_recording(rng, one) for one in real]
+    is_real = np.arange(len(snr) + COPIES * len(real)) >= len(snr)
+    snr = np.append(snr, np.repeat([one.snr for one in real], COPIES))
+    labels = np.append(labels, np.repeat([one.label for one in real], COPIES))
     weights = np.zeros(len(snr))
     for label, share in SHARES.items():
         for kind, part in ((is_real, REAL_SHARE), (~is_real, 1 - REAL_SHARE)):
@@ -102,22 +145,29 @@ def glitch_model(data: Path, without: str = "") -> Model:
         weights[labels == label] *= share / max(weights[labels == label].sum(), 1e-9)
     rows = varied(rng, np.vstack([spectra, *copies]))
     groups = learn_groups(Examples(rows, rows, snr, weights, 0.0), labels, LIKENESS)
+    return tuple(groups), {"examples": len(real), "shape_fits": len(spectra)}
+
+
+def glitch_model(data: Path, without: str = "") -> Model:
+    """The glitch model, learned from all glitches but those of one detector or one event."""
+    groups, counts = groups_of(data, [*labelled(data), *around_events(data)], without)
     origin = {
         "name": "glitch",
         "built_by": "scripts/build_glitch_model.py",
         "gwsift": __version__,
         "learned_from": CREDIT,
-        "examples": len(copies),
-        "shape_fits": len(spectra),
+        **counts,
         "seed": SEED,
     }
-    return Model("glitch", "whitened", groups=tuple(groups), origin=origin)
+    return Model("glitch", "whitened", groups=groups, origin=origin)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", nargs="?", type=Path, default=Path("../shared/data"))
-    parser.add_argument("--without", default="", help="leave a detector out, to score on it")
+    parser.add_argument(
+        "--without", default="", help="leave a detector or an event out, to score on it"
+    )
     parser.add_argument("-o", "--output", type=Path, default=SHIPPED / "glitch.h5")
     arguments = parser.parse_args()
     glitch_model(arguments.data, arguments.without).save(arguments.output)

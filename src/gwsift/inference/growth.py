@@ -19,6 +19,9 @@ NAMED_SEED = 4.0
 MOST_ATOMS, MOST_TRIES = 900, 24
 # A short glitch this loud may have more structure than a learned shape and its detail.
 INTRICATE = 100.0
+# Tiles that beat a learned shape by less than these log odds describe the same glitch. The shape
+# leaves less error on tomtes of another detector, so it stands for both.
+ALIKE = 3.0
 # Hz. Below this half an arch rises as an inspiral does. An inspiral goes on, so unless the data end
 # there it is known by its louder sequel.
 ARCH = 45.0
@@ -87,6 +90,8 @@ def _best_part(fit: Posterior, seed: Tiles, groups: tuple[Group, ...], owned: Ow
     if not (proposals and simple and evidence[0] > tiles.log_evidence_of(seed)):
         proposals.append(replace(tiles.propose(data, seed, lambda t: owned(t) == wave), wave=wave))
         evidence.append(Posterior(data, proposals[-1:]).log_evidence)
+    if part and part.component == "learned" and 0 < evidence[-1] - evidence[0] < ALIKE:
+        return replace(part, log_prior=part.log_prior + evidence[-1] - evidence[0])
     return proposals[int(np.argmax(evidence))]
 
 

@@ -91,8 +91,8 @@ def _label_of(glitch: Cluster, mean: Segment, groups: tuple[Group, ...]) -> str:
         return glitch.core.label or "Other"
     if top.q[0] >= NARROW:
         return "Scattered_Light" if top.frequency[0] < SCATTERING else "Whistle"
-    found = learned.pick(mean, learned.near(top), groups) if groups else None
-    return (found and found.snr > RESEMBLES * top.snr[0] and found.group.label) or "Other"
+    picks = learned.pick(mean, learned.near(top), groups) if groups else []
+    return (picks and picks[0].snr > RESEMBLES * top.snr[0] and learned.class_of(picks)) or "Other"
 
 
 def one_row_a_signal(rows: Iterable[Transient]) -> list[Transient]:

@@ -4,16 +4,19 @@ A matched filter with each group's first atom picks the few groups and the time.
 all their atoms then weighs them, and the tiles under the envelope add what no atom has.
 """
 
+from collections import Counter
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
-from scipy import fft, signal
+from scipy import fft, linalg, signal
+from scipy.special import softmax
 
 from gwsift.models.groups import Group
 from gwsift.priors.bank import log_sum
 from gwsift.priors.part import Part, stacked, trimmed
-from gwsift.priors.tiles import BLIP_Q, FRAME, with_detail
+from gwsift.priors.tiles import BLIP_Q, FRAME, LEAST_VARIANCE, TRIM, with_detail
 from gwsift.strain.segment import Segment, Span, delays
 from gwsift.strain.tiles import Tiles
 
@@ -21,17 +24,24 @@ from gwsift.strain.tiles import Tiles
 REACH = 0.03
 # Groups that are weighed with all their atoms, and the times at which each is, per cycle.
 CONTENDERS, TIMES_A_CYCLE = 10, 24
+# Their odds are tempered, since no group is quite the glitch: 3 to 10 left the least error on blips
+# and tomtes of another detector. Groups under a share are left out, and atoms beyond a number.
+TEMPERATURE, LEAST_SHARE, MOST_ATOMS = 3.0, 0.02, 12
 # Seconds. Groups are matched on a window of at least this length.
 SHORTEST = 0.5
 
 
 class Pick(NamedTuple):
-    """The likeliest group at its best time and SNR, and the log of its chance in a second."""
+    """A group at its best time and SNR, and the log odds of such a glitch in a second."""
 
     group: Group
     time: float
     snr: float
-    log_prior: float
+    log_odds: float
+
+    def spread(self, share: float) -> np.ndarray:
+        """The standard deviations of its atoms, as a column, for a share of the variance."""
+        return (self.snr * np.sqrt(share * self.group.variances))[:, None].astype(np.float32)
 
 
 def near(seed: Tiles) -> Span:
@@ -56,21 +66,47 @@ def triggers(data: Segment, groups: tuple[Group, ...], threshold: float, span: S
 
 
 def propose(data: Segment, span: Span, groups: tuple[Group, ...]) -> Part:
-    """The likeliest learned glitch in a span, as a part on the data's window."""
-    group, time, snr, log_prior = pick(data, span, groups)
-    atoms = _atoms(group, data, time) * (snr * np.sqrt(group.variances))[:, None].astype("f")
+    """The learned glitch in a span, as a part on the data's window.
+
+    Its covariance is the mean of the likely groups', and its evidence the sum of theirs.
+    """
+    picks = pick(data, span, groups)
+    (group, time, snr, _), odds = picks[0], np.array([one.log_odds for one in picks])
+    shares = softmax(odds / TEMPERATURE)
+    rows = stacked(
+        [
+            trimmed(_atoms(one.group, data, one.time) * one.spread(share), TRIM)
+            for one, share in zip(picks, shares, strict=True)
+            if share > LEAST_SHARE
+        ]
+    )
+    variances, axes = linalg.eigh(rows @ rows.conj().T, check_finite=False)
+    kept = np.argsort(-variances)[: np.clip(np.sum(variances > LEAST_VARIANCE), 1, MOST_ATOMS)]
+    atoms, variances = axes[:, kept].conj().T @ rows, variances[kept]
+    matches = atoms.conj() @ data.spectrum[: atoms.shape[1]]
+    weights = matches / (2 + variances)
+    log_prior = log_sum(odds) - np.vdot(matches, weights).real / 2 + np.log1p(variances / 2).sum()
     # A louder glitch knows its own time better than the grid of times does.
     late = atoms[0] * (data.frequencies[: atoms.shape[1]] - _pitch(atoms[0], data)).astype("f")
     atoms = np.vstack([atoms, late * (0.05 * snr / np.linalg.norm(late))])
-    weights = (atoms[:-1].conj() @ data.spectrum[: atoms.shape[1]]) / (2 + snr**2 * group.variances)
     estimate = data.with_spectrum(weights @ atoms[:-1]).around(time, _seconds(group.duration))
     tiles = estimate.tiles(estimate.snr / 30, None, FRAME)
     tiles = tiles.take(tiles.snr > tiles.loudest() / 2).peaks(8)
-    return with_detail(Part("learned", data, atoms, tiles, log_prior, group.label), estimate)
+    return with_detail(
+        Part("learned", data, atoms, tiles, float(log_prior), class_of(picks)), estimate
+    )
 
 
-def pick(data: Segment, span: Span, groups: tuple[Group, ...]) -> Pick:
-    """Weigh the groups at the times in a span."""
+def class_of(picks: Sequence[Pick]) -> str:
+    """The class whose groups together are likeliest."""
+    chances: Counter[str] = Counter()
+    for one, chance in zip(picks, softmax([one.log_odds for one in picks]), strict=True):
+        chances[one.group.label] += chance
+    return chances.most_common(1)[0][0]
+
+
+def pick(data: Segment, span: Span, groups: tuple[Group, ...]) -> list[Pick]:
+    """Weigh the groups at the times in a span: the contenders, the likeliest first."""
     beyond = np.array([max(group.reach - 2 * REACH, 0) for group in groups])
     seconds = max(group.duration for group in groups) + span[1] - span[0] - 2 * REACH
     data = data.around(sum(span) / 2, _seconds(seconds + beyond.max()))
@@ -97,11 +133,8 @@ def pick(data: Segment, span: Span, groups: tuple[Group, ...]) -> Pick:
         median, width = group.snr
         chance = np.log(group.rate * step / width) - (np.log(snr / median) / width) ** 2 / 2
         time = times[power[row].argmax()] + lags[logs.argmax()]
-        picks.append(
-            (log_sum(logs) + chance, logs.max(), Pick(group, float(time), float(snr), 0.0))
-        )
-    _, fit, best = max(picks, key=lambda one: one[0])
-    return best._replace(log_prior=log_sum(np.array([one[0] for one in picks])) - float(fit))
+        picks.append(Pick(group, float(time), float(snr), log_sum(logs) + chance))
+    return sorted(picks, key=lambda one: -one.log_odds)
 
 
 def first_atoms(data: Segment, groups: tuple[Group, ...]) -> tuple[np.ndarray, np.ndarray]:

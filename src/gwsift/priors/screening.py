@@ -83,4 +83,4 @@ def _shipped(row: int) -> float:
         np.roll(empty.with_spectrum(snr * _mergers()[row]).samples, empty.size // 2)
     )
     pick = learned.pick(data, (SECONDS / 2 - 0.05, SECONDS / 2 + 0.01), Model.load("glitch").groups)
-    return (pick.snr / snr) ** 2
+    return (pick[0].snr / snr) ** 2

@@ -36,6 +36,8 @@ BENDS, STEPS = np.array([6, 6, 6, 2.5, 1.5, 0.6, 0.35, 0.2, 0.12, 0.08]), 8
 CHOICE = 1.5
 # A track whose frequency changes by less than this share over two seconds or more is a line.
 STEADY = 0.03
+# An inspiral's main harmonic holds at least this share of its power, up to mass ratios of ten.
+DOMINANT = 0.75
 # Every mode of an envelope keeps a share of the strongest one's amplitude: one of these, over the
 # square of its order. Those that the evidence drops would each leave a little of a loud track.
 WOBBLES = (0.1, 0.3, 0.6)
@@ -166,7 +168,8 @@ class _Track:
         fitted = self._fit(2)[0]
         tiles, slack = self._tiles(fitted), self._atoms(self._tangents(fitted))
         main = tiles.take(np.arange(len(tiles.snr)) % len(self.ratios) == 0)
-        binary = inspiral_through(main) if len(self.ratios) < 3 else None
+        single = main.snr @ main.snr > DOMINANT * (tiles.snr @ tiles.snr)
+        binary = inspiral_through(main.take(main.snr > main.loudest() / 5)) if single else None
         atoms, log_prior = self._atoms(strain), self.ridge.log_prior
         part = Part("track", self.data, atoms, tiles, log_prior, _label(main), False, binary, slack)
         return _with_envelopes(part, modes)

@@ -15,8 +15,8 @@ def test_a_transient_whose_odds_fall_short_of_the_threshold_stays(scene):
 
 
 def test_near_an_end_a_glitch_needs_more_evidence(scene):
-    assert stays(scene, scene.noise() + scene.blip(0.7, 9.5))
-    assert not stays(scene, scene.noise() + scene.blip(10.7, 9.5))
+    assert stays(scene, scene.noise() + scene.blip(0.7, 11))
+    assert not stays(scene, scene.noise() + scene.blip(10.7, 11))
 
 
 def test_what_may_be_the_ringing_of_a_loud_signal_stays(scene):
