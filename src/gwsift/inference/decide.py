@@ -66,15 +66,24 @@ def decide(scene: Scene) -> Decision:
 
 
 def _decide(scene: Scene) -> Decision:
-    """Take everything for a glitch, then let signals claim what they can, the loudest first."""
+    """Take everything for a glitch, or for louder noise, and let signals claim what they can."""
     account = Account.of(scene).grown()
     swells = {name: swell for name, fit in account.fits.items() if (swell := _swell_in(fit))}
     if swells:  # The peaks of a swell are no glitches, so begin again in that noise.
         louder = {name: in_noise(scene.data[name], *swell[1:3]) for name, swell in swells.items()}
-        account = Account.of(
-            replace(scene, data={**scene.data, **louder}, noisy=scene.noisy | set(swells))
-        ).grown()
-    places = list(map(Place.expected, scene.priors.expected))
+        noisy = replace(scene, data={**scene.data, **louder}, noisy=scene.noisy | set(swells))
+        decision = _weighed(Account.of(noisy).grown(), swells)
+        fits = decision.account.fits
+        left = (fits[name].residual.in_noise_of(scene.data[name].whitener) for name in swells)
+        # A long chirp passes for a swell until it is fitted.
+        if not decision.account.signals or any(Swell.of(x).log_evidence > THRESHOLD for x in left):
+            return decision
+    return _weighed(account, {})
+
+
+def _weighed(account: Account, swells: Mapping[str, Swell]) -> Decision:
+    """Weigh each expected signal and then each suspect, the loudest first."""
+    places = list(map(Place.expected, account.scene.priors.expected))
     weighed: list[Cluster] = []
     odds: list[Odds] = []
     while not any(map(exhausted, account.fits.values())) and len(odds) <= MOST_SUSPECTS:
