@@ -11,7 +11,7 @@ from scipy import linalg
 from gwsift.inference.account import Cluster
 from gwsift.inference.block import Block
 from gwsift.inference.posterior import Posterior
-from gwsift.inference.scenes import MERGER, TRAIN
+from gwsift.inference.scenes import MERGER
 from gwsift.inference.signals import Signal
 from gwsift.jobs.check import SIGNIFICANCE, p_value
 from gwsift.jobs.findings import Transient, Verdict
@@ -32,8 +32,9 @@ ON_TRACK = 0.1
 # A glitch affects a signal if it moves a parameter by this many standard deviations, or if its
 # subtraction's error may move one by the second number.
 MOVED, UNCERTAIN = 1.0, 0.25
-# Within a train of arches another is likely, so this p-value is enough to suspect one.
-IN_TRAIN = 0.05
+# Within a train of arches, two in so many seconds on either side, another is likely. So this
+# p-value is enough to suspect one.
+AROUND, IN_TRAIN = 20.0, 0.05
 # Solar masses. Below this chirp mass much of a signal comes before its template begins.
 LIGHT = 5.0
 # Hz. The rate at which a fitted signal is kept for its picture.
@@ -58,7 +59,7 @@ def review(block: Block, ledger: Ledger, rows: Sequence[Transient], gps: float) 
     found = _with_glitches(
         _about(block, gps, signals, signal), signal, data, cleaned, ledger.glitches
     )
-    arches = [row for row in _near(rows, (gps - TRAIN, gps + TRAIN)) if row.label == ARCH]
+    arches = [row for row in _near(rows, (gps - AROUND, gps + AROUND)) if row.label == ARCH]
     found, span = _with_residual(found, signal, cleaned - signal, block.epoch, arches)
 
     findings = []

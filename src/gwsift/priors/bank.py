@@ -411,7 +411,7 @@ class Bank:
         self._pitch = missing.sum(axis=1)
         enough = (self.weights @ missing < 1 - MEAN_POWER) & (missing.max(axis=0) < 1 - LEAST_POWER)
         bins = int(tops[enough.argmax()] * self.duration) + 2
-        return min(fft.next_fast_len(bins, real=True), self.size // 2)
+        return min(fft.next_fast_len(bins), self.size // 2)
 
 
 def _to_follow(

@@ -32,6 +32,8 @@ CYCLES_A_MODE, MOST_MODES = 4, 24
 # Prior widths in radians of the Legendre polynomials, from the first on, that correct the phase,
 # and the steps of Gauss and Newton's method that fit them.
 BENDS, STEPS = np.array([6, 6, 6, 2.5, 1.5, 0.6, 0.35, 0.2, 0.12, 0.08]), 8
+# A track of this log evidence shows so much of its phase that it is corrected twice.
+EXACTING = 300.0
 # What choosing a harmonic or a variance costs in log evidence.
 CHOICE = 1.5
 # A track whose frequency changes by less than this share over two seconds or more is a line.
@@ -52,9 +54,12 @@ def propose(data: Segment, seed: Tiles) -> Part | None:
     if not tracks:
         return None
     order = HIGHEST_ORDER if low else 1
-    track = max((one.with_harmonics(order).bent() for one in tracks), key=lambda fit: fit[1])[0]
+    fits = (one.with_harmonics(order).bent() for one in tracks)
+    track, evidence = max(fits, key=lambda fit: fit[1])
     again = track.with_harmonics(order)  # A better phase shows fainter harmonics.
-    return (track if again.ratios == track.ratios else again.bent()[0]).part()
+    return (
+        track if again.ratios == track.ratios and evidence < EXACTING else again.bent()[0]
+    ).part()
 
 
 @dataclass(frozen=True)
