@@ -22,6 +22,7 @@ from gwsift.priors.inspiral import time_to_merger
 from gwsift.strain.gaps import ramp
 from gwsift.strain.resample import resample
 from gwsift.strain.segment import Segment, Span
+from gwsift.strain.whiten import Whitener
 
 # Seconds before and after its merger over which a signal is reviewed.
 REVIEWED = (7.0, 1.0)
@@ -42,8 +43,10 @@ TRACE_RATE = 2048
 ARCH = "Scattered_Light"
 
 
-def review(block: Block, ledger: Ledger, rows: Sequence[Transient], gps: float) -> Review:
-    """Review the signal at a GPS time, from a block as it was read and its closed ledger."""
+def review(
+    block: Block, ledger: Ledger, rows: Sequence[Transient], gps: float, noise: Whitener
+) -> Review:
+    """Review the signal at a GPS time: from a block as read, its ledger and its final noise."""
     time, name = gps - block.epoch, block.detector
     signals = [one for one in ledger.signals if abs(one.time - time) < SAME_EVENT]
     if not block.within(time):
@@ -60,7 +63,8 @@ def review(block: Block, ledger: Ledger, rows: Sequence[Transient], gps: float) 
         _about(block, gps, signals, signal), signal, data, cleaned, ledger.glitches
     )
     arches = [row for row in _near(rows, (gps - AROUND, gps + AROUND)) if row.label == ARCH]
-    found, span = _with_residual(found, signal, cleaned - signal, block.epoch, arches)
+    left = (cleaned - signal).in_noise_of(noise)
+    found, span = _with_residual(found, signal, left, block.epoch, arches)
 
     findings = []
     shift = max(map(abs, (found.amplitude_shift, found.phase_shift, found.chirp_mass_shift)))

@@ -49,7 +49,9 @@ def sift(sources: Mapping[str, Source], span: Span, settings: Settings) -> dict[
     found = {name: _findings(blocks[name], rows[name], noise[name], span) for name in blocks}
     times = [time for time in settings.mergers() if span[0] <= time < span[1]]
     for name, block in blocks.items():
-        found[name].reviews = [review(block, ledgers[name], rows[name], time) for time in times]
+        found[name].reviews = [
+            review(block, ledgers[name], rows[name], time, noise[name]) for time in times
+        ]
     return {name: found.get(name, Findings()) for name in sources}
 
 

@@ -121,7 +121,7 @@ class Step:
             if row.verdict == Verdict.NOISY and start < end:
                 draft.told.append(replace(row, time=(start + end) / 2, start=start, end=end))
         times = [time for time in self._settings.mergers() if before <= time < draft.settled]
-        lane.reviews += [review(block, ledger, rows, time) for time in times]
+        lane.reviews += [review(block, ledger, rows, time, block.data.whitener) for time in times]
         lane.judged = self._now
 
     def _pass(self, due: Mapping[Lane, Tiles], reason: str) -> None:
