@@ -34,10 +34,9 @@ def stays(scene, strain, **options):
     return not scene.clean(strain, **options).glitch_model.value.any()
 
 
-@rests_on("inference.decide.THRESHOLD", 0)
-def test_a_transient_whose_odds_fall_short_of_the_threshold_stays(scene):
-    (row,) = scene.clean(scene.noise(2) + scene.merger(16, 9, (170, 150), phase=2)).transients
-    assert row["verdict"] == "kept" and row["log_odds"] > 1
+@rests_on("inference.decide.THRESHOLD", 5)
+def test_a_transient_whose_odds_fall_short_of_the_threshold_stays(short):
+    assert stays(short, short.noise() + short.merger(8, 10, (260, 240)))
 
 
 @rests_on("inference.decide.TAPER", 0)
@@ -68,8 +67,11 @@ def test_a_faint_match_under_a_very_loud_arch_is_no_reason_to_speak_of_a_signal(
 @rests_on("inference.decide.with_benefit", lambda rival: rival)
 def test_a_very_loud_merger_has_the_benefit_of_the_errors_of_the_fits(short):
     spins = 0.4, 0.1, 0, -0.3, 0.4, 0
-    merger = short.merger(8, 900, (120, 85), spins=spins, inclination=1.1, phase=4)
-    assert stays(short, short.noise(4) + merger)
+    mergers = {
+        seed: short.merger(8, 2000, (mass, 90), spins=spins, inclination=1.1, phase=seed)
+        for seed, mass in ((3, 160), (4, 170), (7, 170))
+    }
+    assert all(stays(short, short.noise(seed) + merger) for seed, merger in mergers.items())
 
 
 @rests_on("inference.invariants.FOLLOWS", 0.4)
@@ -111,12 +113,10 @@ def test_what_may_be_a_harmonic_of_a_merger_stays_and_is_listed(scene):
     assert sorted(result.transients["label"]) == ["Merger", "Other"]
 
 
-@rests_on("inference.invariants.CHANCE_SNR", -np.inf)
-def test_what_templates_lose_of_a_precessing_inspiral_stays(scene):
-    merger = scene.merger(
-        25, 90, (12, 4), spins=(0.5, 0.1, 0, -0.3, 0.4, 0), inclination=1.2, phase=2
-    )
-    assert stays(scene, scene.noise(2) + merger)
+@rests_on("inference.invariants.is_inspiral", lambda *_: False)
+def test_what_templates_lose_of_a_precessing_inspiral_stays(short):
+    merger = short.merger(14, 90, (12, 4), spins=(0.5, 0.1, 0, -0.3, 0.4, 0), inclination=1.2)
+    assert stays(short, short.noise() + merger)
 
 
 @rests_on("jobs.ledger.hides_a_signal", lambda *_: False)
