@@ -52,6 +52,11 @@ class Place:
         tiles = Tiles.joined([suspect.tiles, *pieces])
         return cls(_window(suspect.core, tiles), suspect, suspect.span)
 
+    @property
+    def may_be_one(self) -> bool:
+        """Whether a signal may be all that is here. A tone that does not rise can only hide one."""
+        return not (self.suspect and self.suspect.core.long and not _rises(self.suspect.tiles))
+
     def parts(self, account: Account) -> set[Part]:
         """The suspect's parts, and all others near the window that could be a piece of a signal.
 
@@ -89,7 +94,7 @@ class Place:
                 s.kind != family.name for s in near
             ):
                 yield family, self.window
-        if self.suspect and not (self.suspect.core.long and not _rises(self.suspect.tiles)):
+        if self.suspect and self.may_be_one:
             tiles = self.suspect.tiles
             tile = tiles.take((tiles.q >= NARROW) & (tiles.frequency < HIGHEST)).top()
             if tile.snr.size and (inspiral := inspiral_family(float(tile.frequency[0]))):

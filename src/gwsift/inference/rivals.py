@@ -20,6 +20,8 @@ from gwsift.strain.segment import Span
 # A template is fitted only if it holds this share of a transient's log evidence: departures and
 # what it leaves never make up more.
 CONTENDS = 0.4
+# Of two kinds of signal, the less likely is fitted only if it has this share of the other's odds.
+CLOSE = 0.85
 # A signal beside a glitch is followed up if it has these log odds, and this SNR, which noise gives
 # for one glitch in a thousand.
 DOUBT, SHOWS = -4.0, 6.0
@@ -43,22 +45,21 @@ class Rivals:
             for name, parts in account.parts.items()
             if not place.suspect or self._dropped.intersection(parts)
         ]
-        self._sightings = self._sight(self._bare, self._searches)
+        self._sightings = self._sight(self._bare, self._searches) if place.may_be_one else []
 
     def alone(self, least: float) -> Iterator[Account]:
         """The best chirp, and the best burst of fixed phase, with no glitch at the place.
 
         Only those are fitted in full that may reach the ``least`` log evidence.
         """
-        kinds = set()
+        kinds, bare = set(), self._bare.log_evidence
         for found in self._sightings:
             kind, best = found.first.family.shapes.free_phase, self._sightings[0]
             most = found.log_odds + found.first.scan.peak_snr**2 / 2 * (1 / CONTENDS - 1)
-            contends = most > least - self._bare.log_evidence
-            close = found.log_odds > 0.85 * best.log_odds - 3
-            if kind not in kinds and (
-                (contends and close) or (found is best and not self._place.suspect)
-            ):
+            contends = bare + most > least and found.log_odds + found.most_gain > DOUBT
+            if found is best and not self._place.suspect:
+                yield self._fitted(found, -np.inf)
+            elif kind not in kinds and contends and found.log_odds > CLOSE * best.log_odds - 3:
                 yield self._fitted(found, least if self._place.suspect else -np.inf)
             kinds.add(kind)
 
@@ -74,13 +75,17 @@ class Rivals:
 
     def under_a_glitch(self) -> Iterator[Account]:
         """A signal and a glitch. Either could pass for the other, so each gets to go first."""
-        if not (self._dropped and self._sightings):
+        suspect = self._place.suspect
+        if not (self._dropped and self._searches):
             return
-        suspect, best = self._place.suspect, self._sightings[0]
-        core = suspect.core if suspect else max(self._dropped, key=loudness)
         if suspect and np.linalg.norm(suspect.tiles.snr) < 1.4 * SHOWS:
             return
-        starts = [best] if self._named or best.first.scan.peak_snr > core.tiles.loudest() else []
+        core = suspect.core if suspect else max(self._dropped, key=loudness)
+        starts = [
+            best
+            for best in self._sightings[:1]
+            if self._named or best.first.scan.peak_snr > core.tiles.loudest()
+        ]
         chirps = [one for one in self._searches if one[0].shapes.free_phase] or self._searches
         times = [np.inf]
         for glitchy in self._with_core(core):

@@ -30,6 +30,8 @@ REVIEWED = (7.0, 1.0)
 SAME_EVENT = 0.3
 # A tile is on the track if the signal gives it this share of the SNR of its loudest.
 ON_TRACK = 0.1
+# Seconds on each side of a signal's power in which such tiles may lie.
+BESIDE = 1.0
 # A glitch affects a signal if it moves a parameter by this many standard deviations, or if its
 # subtraction's error may move one by the second number.
 MOVED, UNCERTAIN = 1.0, 0.25
@@ -168,6 +170,9 @@ def _with_residual(
 
     In a train of arches another is likely, so the few tiles in their band are tested by themselves.
     """
+    power = np.cumsum(signal.samples**2)
+    first, last = signal.times[power.searchsorted(power[-1] * np.array([0.01, 0.999]))]
+    signal, left = (one.over((first, last), BESIDE) for one in (signal, left))
     track, tiles, tests = signal.tiles(0.0), left.tiles(0.0), []
     on_track = track.snr > ON_TRACK * track.loudest()
     for tested in (on_track, on_track & (tiles.frequency < _top(arches))):
@@ -182,6 +187,4 @@ def _with_residual(
         residual_frequency=float(frequency),
         p_value=chance,
     )
-    power = np.cumsum(signal.samples**2)
-    first, last = epoch + signal.times[power.searchsorted(power[-1] * np.array([0.01, 0.999]))]
-    return found, (first, last)
+    return found, (epoch + first, epoch + last)

@@ -39,8 +39,8 @@ def leading_time(frequency: np.ndarray | float, chirp_mass: np.ndarray | float) 
 
 def time_to_merger(frequency: np.ndarray | float, chirp_mass: np.ndarray | float) -> np.ndarray:
     """The same for equal masses without spin, to 2PN order."""
-    v = np.cbrt(np.pi * np.multiply(chirp_mass, SOLAR_SECONDS) * 4**0.6 * frequency)
-    return leading_time(frequency, chirp_mass) * (1 + 3.8651 * v**2 - 20.106 * v**3 + 8.979 * v**4)
+    v = np.cbrt(np.pi * np.multiply(chirp_mass, SOLAR_SECONDS) * 4**0.6) * np.cbrt(frequency)
+    return leading_time(frequency, chirp_mass) * (1 + v * v * (3.8651 + v * (8.979 * v - 20.106)))
 
 
 def frequency_before(seconds: np.ndarray | float, chirp_mass: float) -> np.ndarray:
