@@ -13,6 +13,9 @@ from gwsift.threads import one_thread
 
 # The quantiles between which a waveform lies with probability 0.9, at each time.
 QUANTILES = (0.05, 0.95)
+# Draws from a template's posterior are spread this much wider for the band: the prior of each fit
+# has seen its data, and left-out signals then fall inside 83–88% of the time.
+WIDER = 1.06
 
 
 class Interval(NamedTuple):
@@ -109,4 +112,4 @@ def edges(draws: np.ndarray, size: int) -> np.ndarray:
     ordered = np.sort(draws.T)
     found = ordered[:, [int(share * len(draws)) for share in QUANTILES]].T - draws.mean(axis=0)
     places = np.arange(size) * (draws.shape[1] / size)
-    return np.array([np.interp(places, np.arange(len(edge)), edge) for edge in found])
+    return np.array([np.interp(places, np.arange(len(edge)), WIDER * edge) for edge in found])

@@ -77,10 +77,10 @@ def fit_chirp(bank: Bank, whitened: np.ndarray, scan: Scan, nuisance: Nuisance |
     best = odds.argmax()
     chirp = _chirps(bent.start, bent.mode, bent.directions)[best]
     tangents = np.linalg.cholesky(bent.covariance[best]).T @ bent.directions[best] * chirp
-    departure, departures, gain = fit_departure(reduced, chirp, tangents, draws, rng)
+    departure, departures, gain = fit_departure(reduced, chirp, tangents, draws)
     return Waveforms(
         (draws.mean(axis=0) + departure) @ reduced.basis,
-        lambda: (draws + departures) @ reduced.basis,
+        lambda: (draws + departures()) @ reduced.basis,
         float(odds @ (times + FREEDOM[2] * bent.mode[:, 2])),
         log_sum(evidence) + gain,
     )

@@ -1,6 +1,6 @@
 """What a real merger has and an aligned-spin atom lacks: harmonics, precession, eccentricity."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 from scipy import ndimage
@@ -23,6 +23,9 @@ HARMONIC_STRETCHES = 3
 OVERTONE = 0.25
 # Radians between knots beyond which a harmonic lies too far from the chirp in time to be held.
 STEEPEST = 1.2
+# The share of the power that none of these kinds holds. It is too spread out to fit, but without it
+# the 90% band of light precessing mergers, and of eccentric ones, covers 58–75%.
+UNSEEN = 0.024
 
 
 def fit_departure(
@@ -30,9 +33,8 @@ def fit_departure(
     chirp: np.ndarray,
     tangents: np.ndarray,
     draws: np.ndarray,
-    rng: np.random.Generator,
-) -> tuple[np.ndarray, np.ndarray, float]:
-    """The departure's posterior mean, a draw to add to each of ``draws``, and its log evidence.
+) -> tuple[np.ndarray, Callable[[], np.ndarray], float]:
+    """The departure's posterior mean, what to add to ``draws`` on demand, and its log evidence.
 
     ``chirp`` is the likeliest of the bent atoms and ``draws`` their posterior. ``tangents`` are
     the changes to it that have unit posterior variance.
@@ -54,13 +56,23 @@ def fit_departure(
     log_odds = np.array(evidence) / 2 + np.log(priors / len(KINDS))
     odds = probabilities(log_odds)
 
-    mean, departures = np.zeros(2 * len(chirp)), np.zeros((DRAWS, 2 * len(chirp)))
-    kind, share = np.divmod(rng.choice(odds.size, DRAWS, p=odds.ravel()), len(shares))
-    for index, (spread, seen, rows) in enumerate(options):
-        mean += (odds[index] @ spread * seen) @ rows
-        drawn = spread[share[kind == index]]
-        departures[kind == index] = rng.normal(drawn * seen, np.sqrt(drawn)) @ rows
-    return mean.view(complex), departures.view(complex), log_sum(log_odds)
+    mean = sum(
+        (each @ spread * seen) @ rows
+        for each, (spread, seen, rows) in zip(odds, options, strict=True)
+    )
+    departure = np.asarray(mean).view(complex)
+
+    def draw() -> np.ndarray:
+        rng, result = np.random.default_rng(1), np.zeros((DRAWS, 2 * len(chirp)))
+        kind, share = np.divmod(rng.choice(odds.size, DRAWS, p=odds.ravel()), len(shares))
+        for index, (spread, seen, rows) in enumerate(options):
+            drawn = spread[share[kind == index]]
+            result[kind == index] = rng.normal(drawn * seen, np.sqrt(drawn)) @ rows
+        unseen = UNSEEN * level**2 / 2  # No knot keeps more doubt than the noise leaves it.
+        ripples = np.sqrt(unseen / (1 + unseen * reduced.power)) * np.exp(1j * np.angle(chirp))
+        return result.view(complex) + rng.normal(size=result.shape).view(complex) * ripples
+
+    return departure, draw, log_sum(log_odds)
 
 
 def _priors(reduced: Reduced, level: np.ndarray, phase: np.ndarray) -> Iterator[np.ndarray]:
