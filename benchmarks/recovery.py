@@ -1,12 +1,18 @@
 """How well `denoise` and `match` recover signals: python benchmarks/recovery.py [PART...]"""
 
+import sys
+from collections.abc import Iterator
+from itertools import cycle
 from pathlib import Path
+from subprocess import check_output
+from tempfile import TemporaryDirectory
 from time import process_time
 
 import numpy as np
+from gwpy.timeseries import TimeSeries
 from markdown_tables import print_table
-from recovery_scenes import Detector, Sources
-from scenes import command_line
+from recovery_scenes import RATE, T0, Detector, Network, Sources
+from scenes import SHORT, Scenes, command_line
 from scipy import fft
 from threadpoolctl import threadpool_limits
 
@@ -16,68 +22,95 @@ from gwsift.strain import simulate
 
 FIGURES = Path(__file__).parents[1] / "docs/benchmarks"
 EVENTS = {
-    "GW150914": ("H-H1_LOSC_4_V2-1126259446-32.hdf5", "L-L1_LOSC_4_V2-1126259446-32.hdf5"),
-    "GW151226": ("H-H1_LOSC_4_V2-1135136334-32.hdf5", "L-L1_LOSC_4_V2-1135136334-32.hdf5"),
-    "GW170814": (
-        "L-L1_GWOSC_16KHZ_R1-1186741846-32.hdf5",
-        "H-H1_GWOSC_16KHZ_R1-1186741846-32.hdf5",
-    ),
-    "GW190521": ("GW190521_L1_32s_gwpy.hdf5", "GW190521_H1_32s_gwpy.hdf5"),
+    "GW150914": "*1126259446-32.hdf5",
+    "GW151226": "*1135136334-32.hdf5",
+    "GW170814": "*1186741846-32.hdf5",
+    "GW190521": "GW190521_*",
 }
+# What a process prints at its end: its processor time, and its peak memory in kB.
+USAGE = (
+    "import time; print(time.process_time(), "
+    "open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
+)
+HEADS = ["Signals", "SNR", "Found", "Median", "90th percentile", "Whitened band", "Strain band"]
 
 
-def score(
-    rng: np.random.Generator, detector: Detector, model: str, waveform: np.ndarray, snr: float
-) -> list[float]:
-    """Mismatches of the fit and of the best single atom, and the coverage of the two bands."""
-    truth = detector.scaled(np.roll(waveform, rng.integers(detector.rate // 2)), snr)
-    result = detector.denoise(truth + detector.noise(rng), model)
-    if not result.detected:
-        return [1, 1, np.nan, np.nan]
-    estimate, white = result.loudest.arrival, detector.whiten(truth)
-    atom = estimate.look.fit(rigid=True).whitened.cut(0, detector.size).samples
-    loud = abs(white) > 0.1 * abs(white).max()
-    bands = (
-        (result.whitened_interval, estimate.whitened.whitener.whiten(truth)),
-        (result.interval, truth),
-    )
-    covered = [((low.value <= x) & (x <= high.value))[loud].mean() for (low, high), x in bands]
-    fitted = detector.mismatch(result.waveform.value, truth)
-    return [fitted, gwsift.sparse.mismatch(atom, white), *covered]
+def summary(scores: list[list[float]]) -> list[str]:
+    """The last five of `HEADS`. A signal that is not found counts as a mismatch of one."""
+    table = np.array(scores)
+    errors = np.quantile(table[:, 0], [0.5, 0.9], method="inverted_cdf")
+    bands = [f"{value:.0%}" for value in np.nanmean(table[:, 1:], axis=0)]
+    return [f"{np.sum(table[:, 0] < 1)}/{len(table)}", *(f"{one:.1%}" for one in errors), *bands]
 
 
-def accuracy(sources: Sources, rng: np.random.Generator) -> None:
+def templates(sources: Sources, rng: np.random.Generator) -> None:
     design, o3, count = sources.design, sources.o3, range(24)
-    supernovae = [sources.supernova(name, design) for name in sources.held_out] * 5
     sets = {
-        "Left-out supernovae": (design, "supernova", supernovae, (20, 10)),
-        "Numerical mergers, 70–200": (o3, "bbh", sources.numerical_mergers(rng), (20, 10)),
-        "Precessing, 30–300": (
-            o3,
-            "bbh",
-            [sources.merger(rng, (30, 300)) for _ in count],
-            (50, 20),
-        ),
-        "Precessing, 10–30": (o3, "bbh", [sources.merger(rng, (10, 30)) for _ in count], (50, 20)),
-        "Eccentric (0.1)": (
-            o3,
-            "bbh",
-            [sources.eccentric_merger(rng, 0.1) for _ in count],
-            (50, 20),
-        ),
+        "Bounces": ([sources.supernova(name, design) for name in sources.held_out] * 5, (20, 10)),
+        "Numerical mergers, 70–200": (sources.numerical_mergers(rng), (20, 10)),
+        "Precessing, 30–300": ([sources.merger(rng, (30, 300)) for _ in count], (50, 20)),
+        "Precessing, 10–30": ([sources.merger(rng, (10, 30)) for _ in count], (50, 20)),
+        "Eccentric": ([sources.eccentric_merger(rng, 0.1) for _ in count], (50, 20)),
     }
-    rows = []
-    for name, (detector, model, waveforms, snrs) in sets.items():
-        for snr in snrs:
-            scores = np.array([score(rng, detector, model, one, snr) for one in waveforms])
-            mismatches = *np.quantile(scores[:, 0], [0.5, 0.9]), np.median(scores[:, 1])
-            rows.append(
-                [name, snr, f"{np.sum(scores[:, 0] < 1)} of {len(scores)}"]
-                + [f"{value:.2%}" for value in mismatches]
-                + [f"{value:.0%}" for value in np.nanmean(scores[:, 2:], axis=0)]
-            )
-    heads = "Signals", "SNR", "Found", "Median", "90th percentile", "Best atom alone"
-    print_table("Mismatch and coverage", [*heads, "Whitened band", "Strain band"], rows)
+
+    def score(name: str, waveform: np.ndarray, snr: float) -> list[float]:
+        detector, model = (design, "supernova") if name == "Bounces" else (o3, "bbh")
+        truth = detector.scaled(np.roll(waveform, rng.integers(detector.rate // 2)), snr)
+        result = detector.denoise(truth + detector.noise(rng), model)
+        return Network({"X1": detector}).score(result, {"X1": truth})
+
+    rows = (
+        [name, snr, *summary([score(name, one, snr) for one in waveforms])]
+        for name, (waveforms, snrs) in sets.items()
+        for snr in snrs
+    )
+    print_table("Templates in one detector", HEADS, rows)
+
+
+def networks(sources: Sources, rng: np.random.Generator) -> None:
+    """Each set of signals is recovered in several ways from the same noise."""
+    three, count = sources.three, range(20)
+    one = Network({"H1": three.detectors["H1"]})
+    bursts = [(sources.noise_burst(rng), None) for _ in count]
+    mergers = [(sources.both_polarisations(rng), None) for _ in count]
+    supernovae = [*sources.turbulent()] * 2
+    glitch = sources.o3.scaled(simulate.blip(sources.o3.size, RATE, 4.0, 70, 1.5), 30)
+    sets = [
+        ("Noise bursts", three, bursts, 20, ["burst", "burst, sky"]),
+        ("The same under a blip", three, bursts, 20, ["burst"]),
+        ("Mergers, 30–150", three, mergers, 15, ["burst", "bbh"]),
+        ("Mergers, 30–150", three, mergers, 25, ["burst"]),
+        ("Mergers, 30–150", three, mergers, 50, ["burst", "bbh"]),
+        ("Turbulent supernovae", three, supernovae, 25, ["burst", "supernova"]),
+        ("Turbulent supernovae", three, supernovae, 40, ["burst", "supernova"]),
+        ("The same in one detector", one, supernovae, 40, ["burst", "supernova"]),
+    ]
+
+    def rows() -> Iterator[list]:
+        for name, network, waves, snr, ways in sets:
+            scores, seconds, learned = {way: [] for way in ways}, {way: [] for way in ways}, 0
+            for wave, without_it in waves:
+                truth, sky = network.seen(rng, wave, snr)
+                strains = network.in_noise(rng, truth)
+                if "blip" in name:
+                    strains["L1"] += (
+                        glitch * 30 / np.linalg.norm(network.detectors["L1"].whiten(glitch))
+                    )
+                for way in ways:
+                    model, start = (
+                        without_it if way == "supernova" else way.split(",")[0],
+                        process_time(),
+                    )
+                    result = network.denoise(strains, model, sky=sky if "sky" in way else None)
+                    seconds[way].append(process_time() - start)
+                    scores[way].append(network.score(result, truth))
+                    learned += any("envelope" in signal.prior for signal in result.signals)
+            for way in ways:
+                how = f"`{way}`" + f" ({learned} learned)" * (way == "supernova")
+                times = "{:.1f}, {:.1f}".format(*np.quantile(seconds[way], [0.5, 0.9]))
+                yield [how, name, snr, *summary(scores[way]), times]
+
+    print_table("One wave in three detectors", ["Model", *HEADS, "Seconds: median, 90%"], rows())
 
 
 def separation(sources: Sources, rng: np.random.Generator) -> None:
@@ -101,34 +134,36 @@ def separation(sources: Sources, rng: np.random.Generator) -> None:
 
 
 def events(sources: Sources, rng: np.random.Generator) -> None:
-    rows, shown = [], []
-    for event, files in EVENTS.items():
-        for file in files:
-            ((detector, strain),) = gwsift.read(sources.data / "strain" / file).items()
-            result = gwsift.denoise(strain, "bbh")
-            if not result.detected:  # Look again, at the time that the other detector gave.
-                result = gwsift.denoise(strain, "bbh", time=shown[-1].time)
-                detector += ", time given"
-            if file == files[0]:
-                shown.append(result)
-            found = (
-                [f"{result.time:.4f}", f"{result.snr:.1f}", f"{result.sigma:.1f}"]
-                if result.detected
-                else ["no signal", "", ""]
-            )
-            rows.append([event, detector, *found])
-    print_table("Real events", ["Event", "Detector", "GPS time", "SNR", "Sigma"], rows)
-    gwsift.plot_waveform(*shown).savefig(FIGURES / "recovery-events.png", dpi=70)
+    rows = []
+    for event, pattern in EVENTS.items():
+        strains = gwsift.read(sorted((sources.data / "strain").glob(pattern)))
+        fitted = gwsift.denoise(strains, "bbh")
+        found, named = gwsift.denoise(strains, "burst"), ""
+        if not found.detected:
+            found, named = gwsift.denoise(strains, "burst", time=fitted.time), ", time given"
+        for model, result in ("`bbh`", fitted), ("`burst`" + named, found):
+            cells = ["no signal"] + [""] * 4
+            if result.detected:
+                pair = [np.hstack([one[n].whitened.value for n in one]) for one in (result, fitted)]
+                delay = 1000 * (result.delays["L1"] - result.delays["H1"])
+                values = result.snr, delay, result.sigma, result.log_odds
+                cells = [
+                    *(f"{one:.1f}" for one in values),
+                    f"{1 - gwsift.sparse.mismatch(*pair):.3f}",
+                ]
+            rows.append([event, model, *cells])
+        if event == "GW150914":
+            gwsift.plot_waveform(found).savefig(FIGURES / "recovery-events.png", dpi=70)
+            hanford = fitted["H1"].loudest.arrival.whitened
+    heads = "Event", "Model", "SNR", "L1 − H1 (ms)", "Sigma", "Log odds", "Overlap with `bbh`"
+    print_table("Real events", heads, rows)
 
     _, relativity = np.loadtxt(sources.data / "catalogs/GW150914_4_NR_waveform.txt").T
-    fitted = shown[0].loudest.arrival.whitened
     fade = np.minimum(np.arange(len(relativity)) / 400, 1)
-    white = fitted.whitener.whiten(np.pad(relativity * fade, (0, fitted.size - len(relativity))))
-    product = fft.rfft(fitted.samples) * fft.rfft(white).conj()
-    for name, shifts in ("whole samples", 1), ("sixteenths of a sample", 16):
-        overlap = shifts * fft.irfft(product, shifts * fitted.size).max()
-        overlap /= np.linalg.norm(fitted.samples) * np.linalg.norm(white)
-        print(f"\nGW150914 in H1 against numerical relativity, shifted by {name}: {overlap:.4f}")
+    white = hanford.whitener.whiten(np.pad(relativity * fade, (0, hanford.size - len(relativity))))
+    overlap = fft.irfft(fft.rfft(hanford.samples) * fft.rfft(white).conj()).max()
+    overlap /= hanford.snr * np.linalg.norm(white)
+    print(f"\nGW150914 in H1 against numerical relativity, at the best whole sample: {overlap:.4f}")
 
 
 def rotation(sources: Sources, rng: np.random.Generator) -> None:
@@ -213,6 +248,23 @@ def speed(sources: Sources, rng: np.random.Generator) -> None:
     print_table("8 s at 16384 Hz on one core", ["Job", "Seconds", "Over SPAMS"], rows)
 
 
+def hour(sources: Sources, rng: np.random.Generator) -> None:
+    """An hour with a real glitch's shape each minute, from a file, in a process of its own."""
+    scenes, o3, rows = Scenes(sources.data), sources.o3, []
+    strain = o3.noise(rng, 3600)
+    for minute, glitch in zip(range(60), cycle(scenes.glitches(SHORT))):
+        shape = scenes.shape(glitch, rng.uniform(8, 30))
+        strain[minute * 60 * RATE :][: len(shape)] += shape
+    with TemporaryDirectory() as folder:
+        path = Path(folder) / "hour.hdf5"
+        TimeSeries(strain, sample_rate=RATE, t0=T0, name="H1:STRAIN").write(path)
+        for job in 'denoise(s, "supernova")', 'denoise(s, "burst")', 'match(s, "bbh")':
+            program = f"import gwsift; s = gwsift.read({str(path)!r}); gwsift.{job}; {USAGE}"
+            seconds, peak = check_output([sys.executable, "-c", program], text=True).split()
+            rows.append([f"`{job}`", f"{float(seconds):.0f}", int(peak) // 1024])
+    print_table("An hour of one detector at 4096 Hz", ["Job", "Seconds", "MB"], rows)
+
+
 def main(parts: dict, description: str) -> None:
     parser = command_line(description)
     parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(parts))
@@ -223,4 +275,10 @@ def main(parts: dict, description: str) -> None:
 
 
 if __name__ == "__main__":
-    main({part.__name__: part for part in (accuracy, separation, events, rotation, speed)}, __doc__)
+    main(
+        {
+            part.__name__: part
+            for part in (templates, networks, separation, events, rotation, speed, hour)
+        },
+        __doc__,
+    )

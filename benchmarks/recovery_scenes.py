@@ -1,5 +1,7 @@
-"""Signals in noise for the benchmarks of `denoise` and `match`: 8 s each, from GPS time zero."""
+"""Signals in noise for the benchmarks of `denoise` and `match`, 8 s each."""
 
+from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,7 +14,7 @@ from gwsift.strain import simulate
 from gwsift.strain.gaps import ramp
 from gwsift.strain.spectrum import Spectrum
 
-DURATION = 8
+DURATION, RATE, T0 = 8, 4096, 1_260_000_000
 # Seconds in one solar mass.
 SOLAR_MASS = 4.925491e-6
 
@@ -21,7 +23,7 @@ class Detector(NamedTuple):
     """Gaussian noise of a known spectrum."""
 
     spectrum: Spectrum
-    rate: int = 4096
+    rate: int = RATE
 
     @property
     def size(self) -> int:
@@ -55,6 +57,46 @@ class Detector(NamedTuple):
         return scene[len(samples) : -len(samples)]
 
 
+class Network(NamedTuple):
+    """Detectors by name, all at one rate."""
+
+    detectors: dict[str, Detector]
+
+    def whiten(self, strains: dict[str, np.ndarray]) -> np.ndarray:
+        return np.concatenate([one.whiten(strains[name]) for name, one in self.detectors.items()])
+
+    def seen(self, rng: np.random.Generator, wave: np.ndarray, snr: float) -> tuple[dict, tuple]:
+        """A wave's two polarisations from a random direction at an SNR; and that direction."""
+        sky, rate = (rng.uniform(0, 2 * np.pi), np.arcsin(rng.uniform(-1, 1))), RATE
+        strains = simulate.in_detectors(
+            wave, rate, [*self.detectors], sky, T0 + 4, rng.uniform(0, 4)
+        )
+        norm = np.linalg.norm(self.whiten(strains))
+        return {name: one * snr / norm for name, one in strains.items()}, sky
+
+    def in_noise(self, rng: np.random.Generator, strains: dict) -> dict[str, np.ndarray]:
+        return {name: strains[name] + one.noise(rng) for name, one in self.detectors.items()}
+
+    def denoise(self, strains: dict, model: object, **options: object) -> gwsift.Recovery:
+        spectra = {name: one.spectrum for name, one in self.detectors.items()}
+        return gwsift.denoise(strains, model, spectra, sample_rate=RATE, t0=T0, **options)
+
+    def score(self, result: gwsift.Recovery, truth: dict) -> list[float]:
+        """The mismatch, and the coverage of the whitened band and of that of the strain."""
+        if not result.detected:
+            return [1, np.nan, np.nan]
+        whitened = [
+            one.whitened.whitener.whiten(truth[n]) for n, one in result.loudest.arrivals.items()
+        ]
+        white, strain = np.concatenate(whitened), np.concatenate(list(truth.values()))
+        loud, covered = abs(white) > 0.1 * abs(white).max(), []
+        for band, samples in ("whitened_interval", white), ("interval", strain):
+            low, high = np.hstack([np.array(getattr(part, band)) for part in result.values()])
+            covered.append(np.mean(((low <= samples) & (samples <= high))[loud]))
+        found = self.whiten({name: part.waveform.value for name, part in result.items()})
+        return [gwsift.sparse.mismatch(found, self.whiten(truth)), *covered]
+
+
 class Sources:
     """Waveforms that the shipped models have never seen."""
 
@@ -62,6 +104,9 @@ class Sources:
         self.data = data
         self.o3 = Detector(Spectrum(*np.loadtxt(data / "strain/H1_O3b_asd.txt").T))
         self.design = Detector(simulate.design_spectrum(16384), 16384)
+        ligo = Detector(simulate.design_spectrum(RATE))
+        virgo = Detector(Spectrum(ligo.spectrum.frequencies, 2 * ligo.spectrum.asd))
+        self.three = Network({"H1": ligo, "L1": ligo, "V1": virgo})
         self.catalog = gwsift.read_catalog(
             data / "catalogs/dimmelmeier2008.tar.xz",
             data / "catalogs/dimmelmeier2008_parameters.csv",
@@ -76,6 +121,25 @@ class Sources:
         seconds = np.arange(len(samples)) / detector.rate
         left = np.minimum(seconds[-1] - seconds, 1 / 16 - abs(seconds - seconds[samples.argmin()]))
         return detector.placed(samples * ramp(left / 0.006), samples.argmin(), time)
+
+    def turbulent(self) -> Iterator[tuple[np.ndarray, gwsift.Model]]:
+        """Each neutrino-driven simulation, with the supernova model less its own envelope."""
+        model = gwsift.Model.load("supernova")
+        with np.load(self.data / "catalogs/neutrino_driven.npz") as runs:
+            for name, rows in runs.items():
+                others = model.envelopes[model.extras["simulations"] != name]
+                wave = [self.o3.placed(row, len(row) // 2, 4.0) for row in rows]
+                yield np.array(wave), replace(model, extras={"envelopes": others})
+
+    def noise_burst(self, rng: np.random.Generator) -> np.ndarray:
+        low, length = rng.uniform(50, 300), rng.uniform(0.02, 0.1)
+        band = low, low + rng.uniform(50, 200)
+        return simulate.noise_burst(rng, self.o3.size, RATE, 4.0, length, band)
+
+    def both_polarisations(self, rng: np.random.Generator) -> np.ndarray:
+        """A `merger` of 30 to 150 solar masses, and the same a quarter turn on for the second."""
+        wave = analytic(self.merger(rng, (30, 150)))
+        return np.array([wave.real, rng.uniform(-1, 1) * wave.imag])
 
     def numerical_mergers(self, rng: np.random.Generator, time: float = 4.0) -> list[np.ndarray]:
         """Each Georgia Tech simulation at a random phase and 70 to 200 solar masses."""
