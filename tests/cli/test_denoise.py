@@ -93,3 +93,18 @@ def test_match_prints_and_saves_the_ranking_with_names_as_text(tmp_path):
     assert rows(tmp_path / "out/matches.csv")[0]["name"] == "'=m32"
     (estimate,) = rows(tmp_path / "out/estimates.csv")
     assert (estimate["parameter"], float(estimate["estimate"])) == ("mass", 64)
+
+
+def test_several_files_are_fitted_as_one_wave(tmp_path):
+    for seed, (name, shift) in enumerate({"H1": 0, "L1": 10}.items()):
+        noise = simulate.noise(np.random.default_rng(seed), 8 * RATE, RATE, SPECTRUM)
+        series = TimeSeries(
+            noise + np.roll(MERGER, shift), sample_rate=RATE, t0=T0, name=f"{name}:S"
+        )
+        series.write(tmp_path / f"{name}.hdf5")
+    result = run("denoise", *tmp_path.iterdir(), "--model", "burst", "-o", tmp_path / "out")
+    assert "H1, L1: 1 signal" in result.output
+    (found,) = rows(tmp_path / "out/candidates.csv")
+    assert float(found["delay_L1"]) - float(found["delay_H1"]) == pytest.approx(10 / RATE, abs=1e-3)
+    assert {row["detector"] for row in rows(tmp_path / "out/waveforms.csv")} == {"H1", "L1"}
+    assert len(list(tmp_path.glob("out/*WAVEFORM*"))) == 2

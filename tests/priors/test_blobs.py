@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from gwsift.priors.blobs import PITCH, SHEAR, TIME, Blobs, Pixels
-from gwsift.priors.excess import loud_boxes
+from gwsift.priors.excess import FAVOUR, loud_boxes
 
 GRID = Pixels(np.arange(96) / 64, np.arange(65) * 32.0, np.ones((1, 96, 65)), np.ones((1, 1, 1)))
 
@@ -39,5 +39,5 @@ def test_the_loudest_box_is_the_one_that_was_made_louder(row, column, tall, wide
     power[row : row + rows, column : column + columns] = 9
     boxes = loud_boxes(power, 5)
     best = [one[boxes.gain.argmax()] for one in boxes]
-    gain = rows * columns * (8 - np.log(9)) / 2
+    gain = rows * columns * (8 - np.log(9)) / 2 + FAVOUR * np.log(rows * columns / 4)
     assert best == pytest.approx([row, column, rows, columns, 9, gain])

@@ -17,7 +17,7 @@ from gwsift.inference.account import GLITCH_RATE
 from gwsift.inference.arrival import QUANTILES, Arrival, peak_time, timed
 from gwsift.inference.network import Frames, Network, Projection
 from gwsift.priors.bank import log_sum
-from gwsift.priors.blobs import HEIGHT, LENGTH, WIDTH, Blobs
+from gwsift.priors.blobs import HEIGHT, LENGTH, SEED, WIDTH, Blobs
 from gwsift.priors.envelopes import likely_envelopes
 from gwsift.priors.excess import loud_boxes
 from gwsift.priors.sky import Views, likely_views
@@ -281,7 +281,7 @@ def fit_burst(
 
 def _loudest_box(frames: Frames) -> float:
     power = np.square(abs(frames.unmoved)).mean(axis=0)
-    return float(loud_boxes(power, 4, len(frames.unmoved)).gain.max(initial=0))
+    return float(loud_boxes(power, SEED, len(frames.unmoved)).gain.max(initial=0))
 
 
 def _under(fit: Fit, alone: list[Blobs], glitch: Blobs, known: Antennas | None) -> Fit | None:

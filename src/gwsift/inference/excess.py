@@ -9,7 +9,7 @@ from gwsift.inference.block import Block
 from gwsift.inference.network import Frames, Network
 from gwsift.inference.scenes import merged
 from gwsift.inference.trusted import searched_only
-from gwsift.priors.excess import loud_boxes
+from gwsift.priors.excess import box_gain, loud_boxes
 from gwsift.strain.segment import Span
 
 # Seconds in the frames that are searched, and in the longest box.
@@ -19,7 +19,7 @@ GAP, WHOLE = 0.3, 3.0
 
 
 class Excess(NamedTuple):
-    """A transient's span, the middle of its best box, and the log likelihood that this gains."""
+    """A transient's span, the middle of its best box, and what this gains."""
 
     span: Span
     time: float
@@ -32,7 +32,7 @@ def find_excess(blocks: Mapping[str, Block], least: float) -> list[Excess]:
     span = min(one.start for one in data.values()), max(one.end for one in data.values())
     network = Network.over(data, span)
     boxes = np.hstack([_boxes(Frames(network, seconds), blocks, least) for seconds in FRAMES])
-    cores, gains = _distinct(boxes, least)
+    cores, gains = _distinct(boxes, least, len(blocks))
     found = []
     for start, end in merged(cores + np.array([-GAP, GAP]) / 2):
         left = np.flatnonzero((cores[:, 0] > start) & (cores[:, 1] < end))
@@ -58,18 +58,18 @@ def _boxes(frames: Frames, blocks: Mapping[str, Block], least: float) -> np.ndar
     times, rates = frames.seconds / 2, 1 / frames.seconds
     boxes = loud_boxes(power / len(blocks), least, len(blocks), round(LONGEST / times))
     start, low = frames.times[0] + (boxes.row - 0.5) * times, (boxes.column - 0.5) * rates
-    count = boxes.rows * boxes.columns * len(blocks)
+    count = boxes.rows * boxes.columns
     ends = start + boxes.rows * times, low + boxes.columns * rates
     return np.array([start, ends[0], low, ends[1], count, count * (boxes.level - 1)])
 
 
-def _distinct(boxes: np.ndarray, least: float) -> tuple[np.ndarray, np.ndarray]:
+def _distinct(boxes: np.ndarray, least: float, freedom: int) -> tuple[np.ndarray, np.ndarray]:
     """The spans and gains of the boxes that stand out beyond what better ones explain of them."""
     spans: list[Span] = []
     gains: list[float] = []
     while True:
         start, end, low, high, count, excess = boxes
-        gain = (excess - count * np.log1p(excess / count)) / 2
+        gain = box_gain(1 + excess / count, count, freedom)
         if not np.any(gain > least):
             return np.reshape(spans, (-1, 2)), np.array(gains)
         best = gain.argmax()

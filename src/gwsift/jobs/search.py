@@ -19,7 +19,7 @@ from gwsift.strain.segment import Span
 # fainter than noise gives at this rate of trials can be significant.
 LEAST_TRIALS = 100.0
 # The log evidence of a burst falls short of its best box's gain by at least this.
-BOX_COST = 5.0
+BOX_COST = 4.0
 # The log of the false alarms per second at which a transient near a named time counts as loud.
 LOUD_RATE = float(np.log(1e-6))
 # Share of a burst's power at each end that does not count as reaching a named time.

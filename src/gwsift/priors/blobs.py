@@ -24,8 +24,8 @@ USUAL = np.array([1.5, 0.0, 0.0, np.log(0.03), np.log(40.0), 0.0])
 SPREAD = np.array([2.5, 0.4, 400.0, 1.4, 1.1, 1.5])
 # The standard deviations, in pixels, to which a frame's own window blurs an impulse and a tone.
 BLUR = (0.4, 0.55)
-# The log likelihood that a box must gain to be tried as a blob; none fainter has paid for itself.
-SEED = 4.0
+# What a box must gain to be tried as a blob; none fainter has paid for itself.
+SEED = 7.0
 # Bounds on the work: blobs in a fit, and steps of a climb, which stops once one gains so little.
 MOST_BLOBS, STEPS, SETTLED = 14, 8, 0.25
 # A pixel whose variance is under this share of the noise's takes no part in a step.

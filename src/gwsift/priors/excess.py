@@ -1,15 +1,19 @@
 """Excess power: the boxes of a spectrogram, of every size and shape, that are louder than noise."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+
+# Large boxes are few, and fit a slanting wave badly, so each counts as this much likelier for each
+# e-fold in area. With one, every shape of box would trigger as often in noise.
+FAVOUR = 0.8
 
 
 class Boxes(NamedTuple):
     """Parallel arrays, in pixels: each box's first row and column, and its extent in both.
 
-    ``level`` is its mean power, and ``gain`` the log likelihood of that level against noise.
+    ``level`` is its mean power, and ``gain`` what `box_gain` gives.
     """
 
     row: np.ndarray
@@ -18,6 +22,11 @@ class Boxes(NamedTuple):
     columns: np.ndarray
     level: np.ndarray
     gain: np.ndarray
+
+
+def box_gain(level: Any, count: Any, freedom: float) -> Any:
+    """The log likelihood of a mean power over so many pixels against noise, with the `FAVOUR`."""
+    return freedom * count / 2 * (level - 1 - np.log(level)) + FAVOUR * np.log(count / 4)
 
 
 def loud_boxes(power: np.ndarray, least: float, freedom: float = 1.0, longest: int = 256) -> Boxes:
@@ -30,10 +39,11 @@ def loud_boxes(power: np.ndarray, least: float, freedom: float = 1.0, longest: i
     for rows, strips in _sums(power, longest):
         for columns, sums in _sums(np.ascontiguousarray(strips.T), power.shape[1]):
             count = rows * columns
-            column, row = np.nonzero(sums > count * _level_for(2 * least / (freedom * count)))
+            needed = max(least - box_gain(1.0, count, freedom), 1)
+            column, row = np.nonzero(sums > count * _level_for(2 * needed / (freedom * count)))
             if row.size:
                 level = sums[column, row] / count
-                gain = freedom * count / 2 * (level - 1 - np.log(level))
+                gain = box_gain(level, count, freedom)
                 corner = row * rows // 2, column * columns // 2
                 found.append(np.array(np.broadcast_arrays(*corner, rows, columns, level, gain)))
     return Boxes(*np.hstack(found))
