@@ -99,11 +99,10 @@ class Rivals:
                 yield both
 
     def _sight(self, account: Account, searches: Searches) -> list[Sighting]:
-        account.scene.priors.checkpoint()
-        found = [
-            Sighting.of(family, account.views, window, self._named, self._among)
-            for family, window in searches
-        ]
+        found = []
+        for family, window in searches:
+            account.scene.priors.checkpoint()
+            found.append(Sighting.of(family, account.views, window, self._named, self._among))
         return sorted(found, key=attrgetter("log_odds"), reverse=True)
 
     def _refitted(self, account: Account, family: Family) -> Account:
