@@ -1,7 +1,7 @@
 """The cleaning of one block: read, condition, find, infer, decide, subtract."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import reduce
 from operator import sub
@@ -22,6 +22,7 @@ from gwsift.strain.segment import Segment, Span, moved
 from gwsift.strain.series import Source
 from gwsift.strain.simulate import design_spectrum
 from gwsift.strain.spectrum import estimate_spectrum
+from gwsift.strain.tiles import Tiles
 from gwsift.strain.whiten import Whitener
 from gwsift.threads import one_thread
 
@@ -58,14 +59,13 @@ def sift(sources: Mapping[str, Source], span: Span, settings: Settings) -> dict[
 def explain(
     blocks: Mapping[str, Block],
     priors: Priors,
-    since: float = -np.inf,
+    find: Callable[[Sequence[Tiles], Sequence[Span]], list[Span]] = find_spans,
     judge: Callable[[Scene], Decision] = decide,
 ) -> dict[str, Ledger]:
-    """Find the scenes ``since`` a time, decide each, and subtract its glitches."""
+    """Find the scenes, decide each, and subtract its glitches. A stream has its own rules."""
     ledgers = {name: Ledger(block, priors) for name, block in blocks.items()}
     searches = {name: Search.of(ledger.block, priors.sought) for name, ledger in ledgers.items()}
-    spans = find_spans([search.triggers for search in searches.values()], priors.spans())
-    for span in ((max(start, since), end) for start, end in spans if end > since):
+    for span in find([search.triggers for search in searches.values()], priors.spans()):
         left = {name: ledger.block for name, ledger in ledgers.items()}
         if scene := Scene.of(left, searches, span, priors):
             decision = judge(scene)

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import gwsift
-from gwsift.jobs.live import step
+from gwsift.jobs.live import agenda, step
 from gwsift.strain.series import Strain
 
 RATE, GPS = 1024, 1_300_000_000.0
@@ -133,7 +133,7 @@ def test_a_glitch_in_the_last_second_is_flagged_and_left(scene, noise):
 
 
 def test_a_scene_that_would_be_late_passes_unchanged_and_its_row_says_so(scene, noise):
-    run = Run(noise + scene.blip(20.3, 30, 90), budget=0.7, clock=count(0, 0.25).__next__)
+    run = Run(noise + scene.blip(20.3, 30, 90), budget=0.7, clock=count(0, 0.2).__next__)
     assert {(row.verdict, row.reason) for row in run.rows} == {("flagged", step.LATE)}
     assert max(run.rows, key=lambda row: row.snr_before).time == pytest.approx(20.3, abs=0.03)
     assert not run.model.any()
@@ -152,8 +152,28 @@ def test_an_arch_that_time_runs_out_on_fades_out_and_is_partial(scene, noise):
     assert abs(np.diff(model)).max() < 2 * np.pi * 45 / RATE * abs(model).max()
 
 
+def test_a_storm_is_judged_a_glitch_at_a_time(scene, noise, monkeypatch):
+    times, lengths, decide = 20.1 + 0.9 * np.arange(6), [], agenda.decide_live
+    blips = sum(scene.blip(time, 25, 110) for time in times)
+    monkeypatch.setattr(
+        agenda, "decide_live", lambda one: lengths.append(np.ptp(one.span)) or decide(one)
+    )
+    run = Run(noise + blips)
+    assert [row.time for row in run.rows if row.patch] == pytest.approx(times, abs=0.02)
+    assert snr(scene, run.model - blips) < 12
+    assert max(lengths) < 2
+
+
+def test_every_glitch_of_a_storm_has_a_row_however_little_time_there_is(scene, noise):
+    times = np.sort(np.random.default_rng(0).uniform(18, 28, 12))
+    storm = sum(scene.blip(time, 25, 110) for time in times) + scene.arch(50, 18, 38, 4.0, 22.3)
+    run = Run(noise + storm, budget=0.7, clock=count(0, 0.04).__next__)
+    assert "flagged" in run.verdicts
+    assert all(any(row.start - 0.05 < time < row.end + 0.05 for row in run.rows) for time in times)
+
+
 def test_a_fit_that_fails_stops_nothing(scene, noise, monkeypatch):
-    monkeypatch.setattr(step, "decide_live", lambda scene: 1 / 0)
+    monkeypatch.setattr(agenda, "decide_live", lambda scene: 1 / 0)
     run = Run(noise + scene.blip(20.3, 30, 90))
     assert {row.reason for row in run.rows} == {"its fit failed: division by zero"}
     assert not run.model.any()

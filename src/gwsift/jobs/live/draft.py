@@ -7,7 +7,7 @@ from itertools import chain
 import numpy as np
 
 from gwsift.inference.block import Block
-from gwsift.inference.scenes import LONGEST, merged
+from gwsift.inference.scenes import LONGEST, MERGER, REACH, merged
 from gwsift.jobs.findings import Transient, Verdict
 from gwsift.jobs.live.timing import CLEAR, LAG, WHOLE
 from gwsift.jobs.patches import CUT_SLACK, Patch, added
@@ -19,6 +19,7 @@ from gwsift.strain.resample import resample
 MISSED = 5.5
 
 BEGUN = "its subtraction was begun, and faded out: {}"
+DOUBTED = "the next fit did not bear it out"
 OUTRUN = "SNR {:.1f} of it had left the stream before it was fitted"
 
 
@@ -51,16 +52,21 @@ class Draft:
         """Whether all these times lie in transients that are running."""
         return all(any(row.start <= time <= row.end for row in self.running) for time in times)
 
-    def revise(self, rows: Sequence[Transient], block: Block, first: int, horizon: float) -> None:
-        """Take over a block's rows up to a ``horizon``, for the samples from ``first`` on."""
+    def revise(
+        self, rows: Sequence[Transient], block: Block, first: int, horizon: float, whole: bool
+    ) -> None:
+        """Take over a block's rows up to a ``horizon``, for the samples from ``first`` on.
+
+        ``whole`` tells that all beyond the horizon has been judged too.
+        """
         gone = self._t0 + first / self._rate
         rows = [
             self._continued(row)
             for row in rows
             if row.end > gone and max(row.time, (row.start + row.end) / 2) > self.settled
         ]
-        done, running, settled = _triage(rows, block.epoch + block.data.end, horizon)
-        self._withdraw(first, done + running, "later data cast doubt on it")
+        done, running, settled = _triage(rows, block.epoch + block.data.end, horizon, whole)
+        self._withdraw(first, done + running, DOUBTED)
         self._fixed += self._faded(done, block, first)
         self._loose += self._faded(running, block, first)
         self.fits += [row.patch for row in done if row.patch]
@@ -70,15 +76,14 @@ class Draft:
 
     def _continued(self, row: Transient) -> Transient:
         """A row from its true start, which may lie before the scene that it was fitted in."""
-        earlier = (one for one in self.running if one.verdict == row.verdict or one.patch)
-        starts = [one.start for one in earlier if one.repeats(row)]
+        starts = [one.start for one in self.running if _follows(row, one)]
         return replace(row, start=min([row.start, *starts]))
 
     def _report_endless(self, cut: float, horizon: float) -> None:
         """What does not end is reported piece by piece."""
         if self.running and horizon - self.settled > LONGEST:
-            self.told += [_between(row, row.start, cut) for row in self.running if row.start < cut]
-            self.running = [_between(row, max(row.start, cut), row.end) for row in self.running]
+            self.told += [between(row, row.start, cut) for row in self.running if row.start < cut]
+            self.running = [between(row, max(row.start, cut), row.end) for row in self.running]
             self.settled = cut
 
     def follow(self, times: np.ndarray, horizon: float) -> None:
@@ -97,11 +102,15 @@ class Draft:
         self.running, self.settled = [], max(self.settled, horizon)
 
     def _withdraw(self, first: int, sequels: Sequence[Transient], cause: str) -> None:
-        """Fade the running fits out, and own up to those that no subtraction follows."""
+        """Fade the running fits out, and give their rows to those that nothing takes over from."""
         self._loose = [self._cut(patch, first, -1) for patch in self._loose]
         for row in self.running:
-            if row.patch and not any(one.patch and one.repeats(row) for one in sequels):
+            if any(_follows(one, row) for one in sequels):
+                continue
+            if row.patch:
                 self.told.append(replace(row, verdict=Verdict.PARTIAL, reason=BEGUN.format(cause)))
+            elif row.start < (gone := self._t0 + first / self._rate):
+                self.told.append(between(row, row.start, min(row.end, gone)))
 
     def _faded(self, rows: Iterable[Transient], block: Block, first: int) -> list[Patch]:
         """The rows' patches, faded in after a sample and out before the data end."""
@@ -137,24 +146,35 @@ class Draft:
             patches[:] = [one for one in patches if one.start + len(one.samples) > before]
 
 
+def _follows(row: Transient, earlier: Transient) -> bool:
+    """Whether a row says of a transient what an earlier one did."""
+    alike = bool(row.patch) if earlier.patch else row.verdict == earlier.verdict
+    return alike and row.repeats(earlier)
+
+
 def _triage(
-    rows: Sequence[Transient], newest: float, horizon: float
+    rows: Sequence[Transient], newest: float, horizon: float, whole: bool
 ) -> tuple[list[Transient], list[Transient], float]:
     """The rows that are done, those that are running, and the time up to which all is settled.
 
     Rows that overlap share their fate, unless one is about to leave the stream. What is over before
     it is due is done too, which spares fitting it again; but no glitch is trusted that young.
     """
-    young = [row for row in rows if row.patch and row.start >= horizon and row.end > newest - CLEAR]
+    glitchy = [row for row in rows if row.patch or row.label == "Other"]
+    clear = newest - CLEAR if whole else horizon
+    young = [row for row in glitchy if row.start >= horizon and row.end > clear]
     limit = min([max(newest - WHOLE, horizon), *(row.start for row in young)])
     groups = merged(np.reshape([(row.start, row.end) for row in rows], (-1, 2)))
     ended = max((end for _, end in groups if end < limit), default=-np.inf)
     start, end = next((span for span in groups if ended < span[0] < horizon), (np.inf, ended))
+    later = min((first for first, _ in groups if first > ended), default=np.inf)
+    quiet = min(max(clear, ended + MERGER[1]), later - REACH) if whole else horizon
     rows = [row for row in rows if row.end <= end and all(row is not one for one in young)]
     done = [row for row in rows if row.end <= max(ended, newest - LAG)]
     running = [row for row in rows if row.end > max(ended, newest - LAG)]
-    return done, running, start if running else max(horizon, ended)
+    return done, running, start if running else max(horizon, ended, quiet)
 
 
-def _between(row: Transient, start: float, end: float) -> Transient:
+def between(row: Transient, start: float, end: float) -> Transient:
+    """The row of one stretch of a transient."""
     return replace(row, time=min(max(row.time, start), end), start=start, end=max(start, end))

@@ -1,24 +1,23 @@
 """One step of the stream: search what has become due, and let the core judge any scene there."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from gwsift.errors import describe
 from gwsift.inference.block import Block
-from gwsift.inference.scenes import COMPANIONS
 from gwsift.jobs.findings import Transient, Verdict
 from gwsift.jobs.ledger import Ledger
+from gwsift.jobs.live.agenda import Agenda
 from gwsift.jobs.live.lane import Lane, flag
-from gwsift.jobs.live.leading_edge import decide_live, is_sequel
-from gwsift.jobs.live.timing import CLEAR, HORIZON, LAG, Late
+from gwsift.jobs.live.leading_edge import is_sequel
+from gwsift.jobs.live.timing import CLEAR, HORIZON, LAG, LATE, Late
 from gwsift.jobs.reviewing import review
 from gwsift.jobs.settings import Settings
 from gwsift.jobs.sift import block_of, explain, priors_of
 from gwsift.strain.gaps import good_stretches
 from gwsift.strain.segment import Span
-from gwsift.strain.tiles import Tiles
 
 # Seconds of new data after which a transient that goes on is fitted again, at the soonest.
 REFIT = 0.5
@@ -26,7 +25,6 @@ REFIT = 0.5
 # seconds of an arch that has left the stream, to hold its phase.
 BACK = 5.0
 
-LATE = "there was no time to judge it"
 AT_THE_END = "the data ended too soon after it to rule out a signal"
 FAILED = "its fit failed: {}"
 UNSEARCHED = "not searched: {}"
@@ -48,7 +46,7 @@ class Step:
 
     def take(self, checkpoint: Callable[[], None]) -> None:
         """Make all before the lag final. ``checkpoint`` raises `Late` when time is up."""
-        due = {lane: tiles for lane in self._lanes if (tiles := self._due(lane)) is not None}
+        due = [lane for lane in self._lanes if self._look(lane)]
         try:
             if due:
                 self._judge(checkpoint)
@@ -62,28 +60,27 @@ class Step:
                 lane.draft.settled = max(lane.draft.settled, self._horizon)
             lane.finalize(0 if self._last else LAG)
 
-    def _due(self, lane: Lane) -> Tiles | None:
-        """The triggers, if any, for which the core has to run now; None if it need not."""
+    def _look(self, lane: Lane) -> bool:
+        """Search what has become due in one detector, and tell whether the core has to run."""
         lane.lookout.learn(lane)
         draft, span = lane.draft, (max(lane.looked, lane.draft.settled), self._horizon)
         if not lane.lookout.whitener:
             draft.give_up(lane.final, self._horizon, lane.lookout.trouble)
             reason = UNSEARCHED.format(lane.lookout.trouble)
             draft.told += [flag(lane.detector, one, reason) for one in _recorded(lane, span)]
-            return None
-        nothing = Tiles.joined([])
+            return False
         if span[0] >= span[1]:
-            return None
+            return False
         tiles = None if self._last else lane.lookout.triggers(lane, span)
         if tiles is None:
-            return nothing if draft.running or _recorded(lane, span) else None
+            return bool(draft.running or _recorded(lane, span))
         named = [*self._settings.mergers(), *self._settings.named_times()["glitch"]]
         times = np.append(tiles.time, [time for time in named if span[0] <= time < span[1]])
         if len(times) == len(tiles.time) and is_sequel(draft.running, tiles):
             draft.follow(times, self._horizon)
-            return None
+            return False
         again = draft.running and self._now - lane.judged >= REFIT
-        return tiles if again or not draft.covers(times) else None
+        return bool(again) or not draft.covers(times)
 
     def _judge(self, checkpoint: Callable[[], None]) -> None:
         """Run the core from a little before what is unsettled up to the newest data."""
@@ -95,18 +92,21 @@ class Step:
                 blocks[lane.detector] = block
         priors = replace(priors_of(blocks, span[0], self._settings), checkpoint=checkpoint)
         settled = min(lane.draft.settled for lane in self._lanes)
-        since = max(settled - COMPANIONS, self._now - BACK)
-        ledgers = explain(blocks, priors, since - span[0], decide_live)
+        agenda = Agenda(settled - span[0], self._horizon - span[0], BACK)
+        ledgers = explain(blocks, priors, agenda.spans, agenda.judge)
         rows = {
             lane: ledgers[lane.detector].close() for lane in self._lanes if lane.detector in blocks
         }
         for lane in self._lanes:
             if lane in rows:
-                self._enter(lane, blocks[lane.detector], ledgers[lane.detector], rows[lane])
+                ours = list(agenda.explained(rows[lane], span[0]))
+                self._enter(lane, blocks[lane.detector], ledgers[lane.detector], ours, agenda)
             else:
                 lane.draft.give_up(lane.final, self._horizon, "the data ended")
 
-    def _enter(self, lane: Lane, block: Block, ledger: Ledger, rows: list[Transient]) -> None:
+    def _enter(
+        self, lane: Lane, block: Block, ledger: Ledger, rows: list[Transient], agenda: Agenda
+    ) -> None:
         draft, before = lane.draft, lane.draft.settled
         if self._last:
             young = [row.patch and row.start > self._now - CLEAR for row in rows]
@@ -115,7 +115,7 @@ class Step:
                 for row, is_young in zip(rows, young, strict=True)
             ]
         transients = [row for row in rows if row.verdict != Verdict.NOISY]
-        draft.revise(transients, block, lane.final, self._horizon)
+        draft.revise(transients, block, lane.final, self._horizon, agenda.whole and not agenda.late)
         for row in rows:
             start, end = max(row.start, lane.looked), min(row.end, self._horizon)
             if row.verdict == Verdict.NOISY and start < end:
@@ -124,17 +124,12 @@ class Step:
         lane.reviews += [review(block, ledger, rows, time, block.data.whitener) for time in times]
         lane.judged = self._now
 
-    def _pass(self, due: Mapping[Lane, Tiles], reason: str) -> None:
+    def _pass(self, due: Collection[Lane], reason: str) -> None:
         """Leave the data as they are, and say why."""
         for lane in self._lanes:
             draft = lane.draft
             if lane in due or draft.running:
-                row = flag(lane.detector, (draft.settled, self._horizon), reason)
-                if (tiles := due.get(lane)) and (snr := tiles.loudest()):
-                    (low, high), time = tiles.band(), float(tiles.top().time[0])
-                    row = replace(row, time=time, f_low=low, f_high=high)
-                    row = replace(row, snr_before=snr, snr_after=snr)
-                draft.told.append(row)
+                draft.told.append(flag(lane.detector, (draft.settled, self._horizon), reason))
             draft.give_up(lane.final, self._horizon, reason)
 
 

@@ -21,6 +21,8 @@ HISTORY = 64.0
 # Seconds of work for each second of data. One step of the core may overrun it by 0.2.
 BUDGET = 0.7
 
+LATE = "there was no time to judge it"
+
 
 class Late(Exception):
     """Time is up."""
