@@ -7,11 +7,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from gwsift.batch.marks import Valid, sparing_injections
 from gwsift.batch.products import Draws, Products
 from gwsift.batch.record import as_json, describe_job, describe_piece, write_record
 from gwsift.batch.segments import REACH, settings_for
 from gwsift.errors import GwsiftError, describe
 from gwsift.inference.block import PADDING
+from gwsift.io.masks import INVALID
 from gwsift.io.output import staged
 from gwsift.io.piece import File, Piece, UnreadableError, reading
 from gwsift.io.recording import Recording, join
@@ -20,6 +22,7 @@ from gwsift.jobs.findings import Findings
 from gwsift.jobs.patches import Patch
 from gwsift.jobs.settings import Settings
 from gwsift.jobs.sift import sift
+from gwsift.limits import MIN_DURATION
 from gwsift.strain.series import end_time
 
 # Seconds by which a patch may extend beyond its block: the padding, and that of the FFT.
@@ -47,7 +50,7 @@ class Block:
         unreadable: dict[Path, str] = {}
         while True:
             try:
-                return Sifted(sift(sources, self.span, self.settings), unreadable)
+                return Sifted(self._findings(sources), unreadable)
             except UnreadableError as error:
                 unreadable[error.path] = str(error)
                 sources = {
@@ -62,6 +65,14 @@ class Block:
                     f"failed in GPS {self.span[0]} to {self.span[1]} ({cause})"
                 ) from error
 
+    def _findings(self, recordings: dict[str, Recording]) -> dict[str, Findings]:
+        valid = {name: Valid.of(one) for name, one in recordings.items()}
+        span = self.span[0] - PATCH_REACH, self.span[1] + PATCH_REACH
+        return {
+            name: sparing_injections(found, valid[name].within(*span), self.settings.mergers())
+            for name, found in sift(valid, self.span, self.settings).items()
+        }
+
 
 @dataclass(frozen=True, eq=False)
 class Job:
@@ -69,11 +80,12 @@ class Job:
 
     products: Products
     offset: int  # Of its first sample, in its recording.
+    joined: bool  # Whether the recording has other files.
     description: dict[str, Any]
     blocks: list[Block] = field(repr=False)
 
-    def _gather(self, results: Iterable[Sifted]) -> Findings:
-        """The part of its blocks' findings that concerns the file."""
+    def _gather(self, results: Iterable[Sifted]) -> tuple[Findings, bool]:
+        """The part of its blocks' findings that concerns the file, and whether it gets spectra."""
         piece, found = self.products.piece, Findings()
         for result in results:
             if piece.path in result.unreadable:
@@ -95,21 +107,27 @@ class Job:
             ],
             reviews=[one for one in found.reviews if start <= one.time < end],
         )
-        require_searched(str(piece.path), findings)
-        return findings
+        # A short file is searched with its neighbours, and comes out even if it lies at an end.
+        short = end - start < MIN_DURATION and self.joined
+        if not short and not piece.failing(*INVALID):
+            require_searched(str(piece.path), findings)
+        opens = any(start <= stretch.start < end for stretch in found.stretches)
+        return findings, opens if short else bool(findings.stretches)
 
     def writer(self, results: list[Sifted]) -> Callable[[Path], None]:
         """The task that writes the file into a folder. It carries no blocks to its worker."""
         unreadable = sorted({path.name for result in results for path in result.unreadable})
-        return partial(replace(self, blocks=[])._write, self._gather(results), unreadable)
+        return partial(replace(self, blocks=[])._write, *self._gather(results), unreadable)
 
-    def _write(self, findings: Findings, unreadable: list[str], folder: Path) -> None:
+    def _write(
+        self, findings: Findings, spectra: bool, unreadable: list[str], folder: Path
+    ) -> None:
         """An attempt has a folder of its own, as a worker that is given up may still be writing."""
         piece = self.products.piece
         if not folder.is_dir():
             raise GwsiftError(f"a worker cannot see {folder.parent}; it needs a shared file system")
         with staged(folder, overwrite=True, name="attempt") as attempt:
-            self.products.write(attempt, findings, self.offset)
+            self.products.write(attempt, findings, self.offset, spectra)
             write_record(attempt, self.products, self.description, findings, unreadable)
             with reading(piece.path):
                 if File.at(piece.path) != piece.file:
@@ -137,7 +155,8 @@ def plan_jobs(
         context = [other for one in near(start, end).values() for other in one.pieces]
         first = bisect_right(spans, start - PATCH_REACH, key=lambda span: span[1])
         last = bisect_left(spans, end + PATCH_REACH, key=lambda span: span[0])
-        offset = recordings[piece.name[:2]].index(start)
+        recording = recordings[piece.name[:2]]
         description = describe_job(products, context, spans[first:last], described, files)
-        jobs.append(Job(products, offset, description, blocks[first:last]))
+        offset, joined = recording.index(start), len(recording.pieces) > 1
+        jobs.append(Job(products, offset, joined, description, blocks[first:last]))
     return jobs

@@ -12,9 +12,9 @@ from gwsift import __version__
 from gwsift.io import gwf
 from gwsift.io.draws import write_draws
 from gwsift.io.formats import FORMATS, reader_of
-from gwsift.io.masks import Mask
+from gwsift.io.masks import write_masks
 from gwsift.io.names import file_name
-from gwsift.io.output import write_csv, writing
+from gwsift.io.output import writing
 from gwsift.io.piece import Extras, File, Piece, Timing, reading
 from gwsift.jobs.findings import Findings
 from gwsift.strain.series import end_time
@@ -61,7 +61,7 @@ class Products:
         """The names of all files that may be written."""
         return set(map(self.name, ("clean", "glitch", *OTHERS)))
 
-    def write(self, folder: Path, findings: Findings, offset: int) -> None:
+    def write(self, folder: Path, findings: Findings, offset: int, spectra: bool) -> None:
         """Write all but the record. ``offset`` is where the piece starts among the patches."""
         piece, form = self.piece, FORMATS[self.format]
         with reading(piece.path):
@@ -94,26 +94,15 @@ class Products:
             save("clean", form.write, series("", clean), extras)
             save("glitch", form.write, series("", glitch), extras)
         if masks and not form.holds_masks:
-            save("masks", self._write_masks, masks)
-        spectrum = findings.spectrum()
-        for what, density in (("asd", spectrum.asd), ("psd", spectrum.asd**2)):
-            table = np.column_stack([spectrum.frequencies, density])
-            save(what, np.savetxt, table, "%.9g", header=f"frequency {what}")
+            save("masks", write_masks, masks, piece.t0, end_time(piece))
+        if spectra:
+            spectrum = findings.spectrum()
+            for what, density in (("asd", spectrum.asd), ("psd", spectrum.asd**2)):
+                table = np.column_stack([spectrum.frequencies, density])
+                save(what, np.savetxt, table, "%.9g", header=f"frequency {what}")
         if self.draws.number:
             drawn = (findings.drawn(self.draws.seed, index) for index in range(self.draws.number))
             save("draws", write_draws, piece, drawn, offset)
-
-    def _write_masks(self, path: Path, masks: tuple[Mask, ...]) -> None:
-        """A row for each second, and a column of 0 and 1 for each test."""
-        columns = {}
-        for mask in masks:
-            values = mask.over(self.piece.t0, end_time(self.piece)).values
-            columns["time"] = self.piece.t0 + np.arange(len(values))
-            columns[f"{mask.kind}MASK"] = values
-            columns |= {name: values >> bit & 1 for bit, name in enumerate(mask.bits)}
-        write_csv(
-            path, columns, zip(*(column.tolist() for column in columns.values()), strict=True)
-        )
 
     def glitch_model(self, folder: Path) -> Piece:
         """The glitch model that was written."""

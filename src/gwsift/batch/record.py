@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 
 from gwsift import __version__
-from gwsift.batch.identity import build, fingerprint
+from gwsift.batch.identity import build, checksum, fingerprint
 from gwsift.batch.products import Products
 from gwsift.io.formats import FORMATS
 from gwsift.io.output import writing
@@ -50,11 +50,16 @@ def describe_job(
     described: Mapping[Piece, Any],
 ) -> dict[str, Any]:
     """All that decides a file's result. ``context`` is the files around it, of any detector."""
+    own, others = products.piece, [piece for piece in context if piece != products.piece]
     return {
         "gwsift": __version__,
         "build": build(),
-        "input": described[products.piece],
-        "context": [described[piece] for piece in context if piece != products.piece],
+        "input": described[own],
+        # Hundreds of short files lie within reach, so only those that touch it are spelled out.
+        "context": [
+            described[p] for p in others if p.t0 <= end_time(own) and own.t0 <= end_time(p)
+        ],
+        "context_checksum": checksum([described[piece] for piece in others]),
         "blocks": as_json(spans),
         "settings": settings,
         "format": products.format,
@@ -161,14 +166,18 @@ class SavedFindings(Findings):
         super().__init__()
         self._folder, self._recording = folder, recording
         self._finished = {products.piece: products for products in finished}
-        for products in finished:
-            record = _read(folder, products)
-            spectrum = _SavedSpectrum(File.at(folder / products.name("asd")))
+        # Of short files, only the first that a spectrum was used for has it.
+        paths = [folder / products.name("asd") for products in finished]
+        saved = {path: _SavedSpectrum(File.at(path)) for path in paths if path.exists()}
+        spectrum = next(iter(saved.values()), None)
+        for products, path in zip(finished, paths, strict=True):
+            record, spectrum = _read(folder, products), saved.get(path, spectrum)
             self.transients += map(_transient, record["transients"])
             self.reviews += map(_review, record["reviews"])
             self.stretches += [
                 Stretch(span["start"], span["end"], spectrum, tuple(span["band"]))
                 for span in record["searched"]
+                if spectrum is not None
             ]
 
     def glitch_model(self, start: int, stop: int) -> np.ndarray:

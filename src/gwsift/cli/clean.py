@@ -101,7 +101,7 @@ def clean(
         if time and any(piece.t0 <= time <= end_time(piece) for piece in found.pieces):
             signals = (*signals, time)
         detectors = sorted({piece.name[:2] for piece in found.pieces})
-        fits = options.by_detector(waveform, detectors)
+        fits = options.by_detector(waveform, detectors, shared=False)
         settings = Settings(
             signals=signals,
             glitches=glitches,

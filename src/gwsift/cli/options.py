@@ -70,6 +70,8 @@ SkipBefore = Annotated[
 Output = Annotated[Path, Option("--output", "-o", metavar="DIR", help="Folder for the results.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace the results of an earlier run.")]
 
+_PREFIXED = re.compile(r"([A-Za-z]\d)[:=](.+)")
+
 
 def console(stderr: bool = False) -> "Console":
     """A terminal that prints text as it is. Style it with ``style=`` or `rich.text.Text`."""
@@ -111,31 +113,49 @@ def read_strain(files: list[Path] | None, **options: Any) -> "dict[str, Recordin
         return read(files or [], progress=show, **options)
 
 
-def by_detector(values: list[str] | None, detectors: Iterable[str]) -> dict[str, Path]:
-    """The file for each detector, from values such as ``L1:FILE``, or ``FILE`` if there is one."""
+def by_detector(
+    values: list[str] | None, detectors: Iterable[str], shared: bool = True
+) -> dict[str, Path]:
+    """The file for each detector, from values such as ``L1:FILE``.
+
+    ``FILE`` alone is for the only detector or, if it may be ``shared``, for all.
+    """
     files, detectors = {}, list(detectors)
     for value in values or []:
-        if found := re.fullmatch(r"([A-Za-z]\d)[:=](.+)", value):
-            detector, path = found[1].upper(), found[2]
-        elif len(detectors) == 1:
-            detector, path = detectors[0], value
-        else:
-            raise GwsiftError(f"say which detector {value!r} is for, as in {detectors[0]}:{value}")
-        if detector not in detectors:
-            raise GwsiftError(f"{value!r} is for {detector}; the strain is {', '.join(detectors)}")
-        if detector in files:
-            raise GwsiftError(f"{value!r} is a second file for {detector}")
-        files[detector] = Path(path).expanduser()
+        found = _PREFIXED.fullmatch(value)
+        if not found and not shared and len(detectors) > 1:
+            raise _whose(value, detectors)
+        for detector in [found[1].upper()] if found else detectors:
+            if detector not in detectors:
+                strain = ", ".join(detectors)
+                raise GwsiftError(f"{value!r} is for {detector}; the strain is {strain}")
+            if detector in files:
+                raise GwsiftError(f"{value!r} is a second file for {detector}")
+            files[detector] = Path(found[2] if found else value).expanduser()
     return files
+
+
+def _whose(value: str, detectors: list[str]) -> GwsiftError:
+    return GwsiftError(f"say which detector {value!r} is for, as in {detectors[0]}:{value}")
 
 
 def read_spectra(
     asd: list[str] | None, psd: list[str] | None, detectors: Iterable[str]
 ) -> "dict[str, Spectrum]":
     """The spectra that ``--asd`` and ``--psd`` name, by detector."""
-    from gwsift.io.spectra import read_spectrum
+    from gwsift.io import spectra
+    from gwsift.strain.series import UNKNOWN_DETECTOR
 
-    detectors = list(detectors)
-    powers = by_detector(psd, detectors)
-    files = by_detector([*(asd or []), *(psd or [])], detectors)
-    return {name: read_spectrum(path, psd=name in powers) for name, path in files.items()}
+    detectors, values = list(detectors), [*(asd or []), *(psd or [])]
+    chosen: dict[str, Spectrum] = {}
+    by_detector(values, detectors)  # Refuses two files for one detector.
+    for value in values:
+        files = by_detector([value], detectors)
+        path = next(iter(files.values()))
+        held = spectra.read_spectra(path, psd=value in (psd or []))
+        if len(files) > 1 and "" in held:
+            raise _whose(value, detectors)
+        # A file's only spectrum may stand in for another detector's, if the user says so.
+        lent = len(held) == 1 and (_PREFIXED.fullmatch(value) or detectors == [UNKNOWN_DETECTOR])
+        chosen |= {name: spectra.choose(held, None if lent else name, path) for name in files}
+    return chosen
