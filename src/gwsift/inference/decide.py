@@ -10,8 +10,14 @@ import numpy as np
 from gwsift.inference.account import GLITCH_RATE, NAMED_HERE, Account, Cluster, loudness
 from gwsift.inference.crossings import with_inspirals
 from gwsift.inference.growth import exhausted
-from gwsift.inference.invariants import is_echo, sparing_signals
-from gwsift.inference.misfit import is_credible, with_benefit, with_doubt, without_signal
+from gwsift.inference.invariants import ECHO, is_echo, sparing_signals
+from gwsift.inference.misfit import (
+    TRUSTED,
+    in_louder_noise,
+    is_credible,
+    with_doubt,
+    without_signal,
+)
 from gwsift.inference.places import Place
 from gwsift.inference.posterior import Posterior
 from gwsift.inference.rivals import Rivals, as_wave
@@ -125,11 +131,20 @@ def weigh(account: Account, place: Place) -> tuple[Account, float]:
     stands_out = account.log_weight - noise.log_weight
     if suspect and stands_out < _against_noise(account, suspect):
         return noise, stands_out
-    rivals = Rivals(account, place)
+    rivals, least = Rivals(account, place), account.log_evidence - THRESHOLD
+    doubted, may_be_signal = bool(suspect) or not account.scene.priors.named, True
+    if doubted and rivals.contenders(least) and (fainter := in_louder_noise(account, place)):
+        decision = _weighed(Account.of(fainter).grown(), {})
+        (fit,) = decision.account.fits.values()
+        taken = fit.mean(part for part in fit.parts if not part.wave).snr / TRUSTED
+        log_odds = decision.odds[0].log_odds if decision.odds else np.nan
+        if taken < ECHO and not log_odds > 0:
+            return rivals.retracked(max(rivals.alone(-np.inf), key=weight)), log_odds
+        may_be_signal = bool(decision.account.waves) or taken < 1 - ECHO
     both = list(rivals.under_a_glitch())
-    alone = list(rivals.alone(account.log_evidence - THRESHOLD * (2 if both else 1)))
-    if suspect or not account.scene.priors.named:
-        alone = [with_benefit(one) for one in alone if is_credible(one) or not suspect]
+    alone = rivals.alone(least - THRESHOLD * bool(both)) if may_be_signal else []
+    if doubted:
+        alone = [one for one in alone if is_credible(one) or not suspect]
         if suspect and len(account.fits) > 1:
             alone.append(as_wave(account, suspect))
         # A second fit of the glitch may simply be better, with no need of its signal.

@@ -66,7 +66,8 @@ def grow(
             seed = loud.top()
             part = _best_part(fit, seed, groups, owned)
         grown = Posterior(fit.data, [*fit.parts, part])
-        if grown.log_evidence > fit.log_evidence:
+        # The more parts a scene has shown, the likelier is another.
+        if grown.log_evidence + np.log(len(grown.parts)) > fit.log_evidence:
             fit = grown
         else:
             refused = Tiles.joined([refused, seed])

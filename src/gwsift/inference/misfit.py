@@ -2,13 +2,19 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from gwsift.inference.account import GAP, Account, loudness
+from gwsift.inference.places import Place
 from gwsift.inference.rivals import DOUBT
-from gwsift.inference.scenes import COMPANIONS, THRESHOLD
+from gwsift.inference.scenes import COMPANIONS, THRESHOLD, Scene, in_noise
 
 # No fit is good to this share of a transient's power: rival fits of the glitch on GW170817, and of
 # mergers of SNR 600, differ by half as much.
 SYSTEMATIC = 1e-3
+# So whether a transient is a signal is judged at an SNR of about this, where the noise outweighs
+# those errors and the threshold is calibrated.
+TRUSTED = 60.0
 # A signal under this share of a glitch's power may be its detail, as the sidebands of an arch are.
 DETAIL = 0.01
 
@@ -46,10 +52,13 @@ def with_doubt(rival: Account) -> Account:
     return replace(rival, credit=rival.credit - SYSTEMATIC * power * hidden)
 
 
-def with_benefit(rival: Account) -> Account:
-    """A rival with the benefit of the fits' errors, or their burden if it resembles no signal."""
-    signal = rival.signals[-1]
-    name = next(iter(signal.estimates))
-    left = rival.fits[name].mean(part for part in rival.parts[name] if part.wave)
-    sign = 1 if signal.resembles(left.around(signal.time, 2 * GAP).snr ** 2) else -1
-    return replace(rival, credit=rival.credit + sign * SYSTEMATIC * signal.snr**2)
+def in_louder_noise(account: Account, place: Place) -> Scene | None:
+    """A very loud transient by itself, in noise that leaves it an SNR of `TRUSTED`."""
+    ours, scene = place.parts(account), account.scene
+    means = {name: fit.mean(ours.intersection(fit.parts)) for name, fit in account.fits.items()}
+    name = place.suspect.detector if place.suspect else max(means, key=lambda n: means[n].snr)
+    if (mean := means[name]).snr < 2 * TRUSTED:
+        return None
+    data = account.views[name].residual - mean.holding(-mean.samples)
+    data = in_noise(data, np.ones(1), np.array([mean.snr / TRUSTED]) ** 2)
+    return replace(scene, data={name: data}, priors=replace(scene.priors, known=(), expected=()))

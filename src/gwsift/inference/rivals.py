@@ -25,6 +25,8 @@ CLOSE = 0.85
 # A signal beside a glitch is followed up if it has these log odds, and this SNR, which noise gives
 # for one glitch in a thousand.
 DOUBT, SHOWS = -4.0, 6.0
+# A signal goes first only if it holds this share of what is there. Less shows beside a glitch.
+FIRST = 0.1
 # Times that a glitch is fitted to the data less a signal, and the signal given that glitch.
 TURNS = 2
 
@@ -47,21 +49,27 @@ class Rivals:
         ]
         self._sightings = self._sight(self._bare, self._searches) if place.may_be_one else []
 
-    def alone(self, least: float) -> Iterator[Account]:
-        """The best chirp, and the best burst of fixed phase, with no glitch at the place.
-
-        Only those are fitted in full that may reach the ``least`` log evidence.
-        """
-        kinds, bare = set(), self._bare.log_evidence
+    def contenders(self, least: float) -> list[Sighting]:
+        """The best chirp and the best burst of fixed phase, if they may reach a log evidence."""
+        bare, best = self._bare.log_evidence, dict[bool, Sighting]()
         for found in self._sightings:
-            kind, best = found.first.family.shapes.free_phase, self._sightings[0]
-            most = found.log_odds + found.first.scan.peak_snr**2 / 2 * (1 / CONTENDS - 1)
-            contends = bare + most > least and found.log_odds + found.most_gain > DOUBT
-            if found is best and not self._place.suspect:
-                yield self._fitted(found, -np.inf)
-            elif kind not in kinds and contends and found.log_odds > CLOSE * best.log_odds - 3:
-                yield self._fitted(found, least if self._place.suspect else -np.inf)
-            kinds.add(kind)
+            best.setdefault(found.first.family.shapes.free_phase, found)
+        return [
+            found
+            for found in best.values()
+            if (found is self._sightings[0] and not self._place.suspect)
+            or (
+                bare + found.log_odds + found.first.scan.peak_snr**2 / 2 * (1 / CONTENDS - 1)
+                > least
+                and found.log_odds + found.most_gain > DOUBT
+                and found.log_odds > CLOSE * self._sightings[0].log_odds - 3
+            )
+        ]
+
+    def alone(self, least: float) -> list[Account]:
+        """The contenders' accounts, with no glitch at the place."""
+        floor = least if self._place.suspect else -np.inf
+        return [self._fitted(found, floor) for found in self.contenders(least)]
 
     def _fitted(self, found: Sighting, least: float) -> Account:
         """The account with a signal, which is left rigid if it cannot reach the least evidence."""
@@ -81,10 +89,10 @@ class Rivals:
         if suspect and np.linalg.norm(suspect.tiles.snr) < 1.4 * SHOWS:
             return
         core = suspect.core if suspect else max(self._dropped, key=loudness)
+        power = self._account.log_evidence - self._bare.log_evidence
+        least = max(core.tiles.loudest(), np.sqrt(2 * FIRST * max(power, 0)))
         starts = [
-            best
-            for best in self._sightings[:1]
-            if self._named or best.first.scan.peak_snr > core.tiles.loudest()
+            best for best in self._sightings[:1] if self._named or best.first.scan.peak_snr > least
         ]
         chirps = [one for one in self._searches if one[0].shapes.free_phase] or self._searches
         times = [np.inf]
@@ -116,6 +124,10 @@ class Rivals:
         name = next(name for name, parts in self._account.parts.items() if core in parts)
         if groups and not core.long and core.component != "learned":
             core = learned.propose(bare.fits[name].residual, learned.near(core.tiles.top()), groups)
+        if core.component == "track":  # Tracks hide little, and whistles come in several.
+            others = [p for p in self._account.parts[name] if p in self._dropped and p is not core]
+            tracks = [p for p in others if p.component == "track"]
+            bare = bare.with_parts(bare.parts | {name: (*bare.parts[name], *tracks)})
         cores = [core.lean, core] if core.lean else [core]
         return (bare.with_parts(bare.parts | {name: (*bare.parts[name], one)}) for one in cores)
 

@@ -33,8 +33,6 @@ WELL_COVERED, PRECESSING = 40.0, 4.0
 RIGID = -1.0
 # A fit this many times as loud as its template has run away where a glitch hides it.
 RUNAWAY = 2.0
-# The most precessing of simulated mergers depart by this many of those widths.
-RESEMBLES = 4.0
 # The fewest complex degrees of freedom that departures have.
 FREEDOM = 4.0
 
@@ -78,10 +76,6 @@ class Signal:
     def snr(self) -> float:
         """In the detector where it is loudest."""
         return max(waveform.snr for waveform in self.waveforms.values())
-
-    def resembles(self, beside: float) -> bool:
-        """Whether it is as near a template as a real one is, with this much more squared SNR."""
-        return _departure(next(iter(self.estimates.values())), beside) < RESEMBLES
 
     def leftover(self, detector: str, tiles: Tiles) -> np.ndarray:
         """The squared SNR that it may have in each tile beyond its fit.
@@ -212,10 +206,10 @@ def _gain(estimate: Estimate) -> float:
     return float(gain - _departure(estimate) ** 2)
 
 
-def _departure(estimate: Estimate, beside: float = 0.0) -> float:
+def _departure(estimate: Estimate) -> float:
     """The share of a fit's power that no rigid template holds, in widths of its prior."""
     look = estimate.look
-    beyond = max(1 - (look.scan.peak_snr**2 + CHANCE_FIT) / max(estimate.seen + beside, 1), 0)
+    beyond = max(1 - (look.scan.peak_snr**2 + CHANCE_FIT) / max(estimate.seen, 1), 0)
     return beyond / _width(look)
 
 

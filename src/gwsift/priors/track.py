@@ -38,8 +38,8 @@ EXACTING = 300.0
 CHOICE = 1.5
 # A track whose frequency changes by less than this share over two seconds or more is a line.
 STEADY = 0.03
-# An inspiral's main harmonic holds at least this share of its power, up to mass ratios of ten.
-DOMINANT = 0.75
+# An inspiral's main harmonic holds at least this share of its power, even seen edge-on.
+DOMINANT = 0.6
 # Every mode of an envelope keeps a share of the strongest one's amplitude: one of these, over the
 # square of its order. Those that the evidence drops would each leave a little of a loud track.
 WOBBLES = (0.1, 0.3, 0.6)

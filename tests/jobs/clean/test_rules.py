@@ -64,14 +64,12 @@ def test_a_faint_match_under_a_very_loud_arch_is_no_reason_to_speak_of_a_signal(
     assert set(short.clean(strain).transients["label"]) == {"Scattered_Light"}
 
 
-@rests_on("inference.decide.with_benefit", lambda rival: rival)
-def test_a_very_loud_merger_has_the_benefit_of_the_errors_of_the_fits(short):
+@rests_on("inference.misfit.TRUSTED", np.inf)
+def test_a_very_loud_merger_is_judged_where_the_errors_of_the_fits_do_not_matter(short):
     spins = 0.4, 0.1, 0, -0.3, 0.4, 0
-    mergers = {
-        seed: short.merger(8, 2000, (mass, 90), spins=spins, inclination=1.1, phase=seed)
-        for seed, mass in ((3, 160), (4, 170), (7, 170))
-    }
-    assert all(stays(short, short.noise(seed) + merger) for seed, merger in mergers.items())
+    for seed, mass in ((3, 160), (4, 170), (7, 170)):
+        merger = short.merger(8, 2000, (mass, 90), spins=spins, inclination=1.1, phase=seed)
+        assert stays(short, short.noise(seed) + merger)
 
 
 @rests_on("inference.invariants.FOLLOWS", 0.4)
