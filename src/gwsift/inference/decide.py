@@ -134,13 +134,9 @@ def weigh(account: Account, place: Place) -> tuple[Account, float]:
     rivals, least = Rivals(account, place), account.log_evidence - THRESHOLD
     doubted, may_be_signal = bool(suspect) or not account.scene.priors.named, True
     if doubted and rivals.contenders(least) and (fainter := in_louder_noise(account, place)):
-        decision = _weighed(Account.of(fainter).grown(), {})
-        (fit,) = decision.account.fits.values()
-        taken = fit.mean(part for part in fit.parts if not part.wave).snr / TRUSTED
-        log_odds = decision.odds[0].log_odds if decision.odds else np.nan
-        if taken < ECHO and not log_odds > 0:
+        may_be_signal, log_odds = _judged(fainter)
+        if log_odds <= 0:
             return rivals.retracked(max(rivals.alone(-np.inf), key=weight)), log_odds
-        may_be_signal = bool(decision.account.waves) or taken < 1 - ECHO
     both = list(rivals.under_a_glitch())
     alone = rivals.alone(least - THRESHOLD * bool(both)) if may_be_signal else []
     if doubted:
@@ -161,6 +157,16 @@ def weigh(account: Account, place: Place) -> tuple[Account, float]:
     if rival.log_weight - stays.log_weight > account.scene.priors.threshold:
         return rivals.retracked(rival), rival.log_weight - stays.log_weight
     return rivals.retracked(stays), max(account.log_weight, rival.log_weight) - stays.log_weight
+
+
+def _judged(scene: Scene) -> tuple[bool, float]:
+    """Whether a lone transient may hold a signal, and the log odds that it is more than that."""
+    account, odds = (decision := _weighed(Account.of(scene).grown(), {})).account, decision.odds
+    (fit,) = account.fits.values()
+    taken = fit.mean(part for part in fit.parts if not part.wave).snr / TRUSTED
+    if taken > ECHO:
+        return bool(account.waves) or taken < 1 - ECHO, np.inf
+    return True, odds[0].log_odds if account.signals else 0.0
 
 
 def _against_noise(account: Account, suspect: Cluster) -> float:
