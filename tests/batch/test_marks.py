@@ -45,6 +45,7 @@ def test_an_injected_merger_or_burst_stays(tmp_path, samples, bit, stays):
     changed = (cleaned(tmp_path / "out") != samples).reshape(SECONDS, RATE).any(axis=1)
     assert (changed[8], changed[15]) == (not stays, True)
     assert ("injected" in run.transients[0].reason) == stays
+    assert ("injected" in gwsift.clean(strain)["L1"].transients["reason"][0]) == stays
 
 
 def test_a_named_glitch_goes_even_in_an_injection(tmp_path, samples):

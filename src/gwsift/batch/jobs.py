@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from gwsift.batch.marks import Valid, sparing_injections
+from gwsift.batch.marks import Valid
 from gwsift.batch.products import Draws, Products
 from gwsift.batch.record import as_json, describe_job, describe_piece, write_record
 from gwsift.batch.segments import REACH, settings_for
@@ -50,7 +50,8 @@ class Block:
         unreadable: dict[Path, str] = {}
         while True:
             try:
-                return Sifted(self._findings(sources), unreadable)
+                valid = {name: Valid.of(one) for name, one in sources.items()}
+                return Sifted(sift(valid, self.span, self.settings), unreadable)
             except UnreadableError as error:
                 unreadable[error.path] = str(error)
                 sources = {
@@ -64,14 +65,6 @@ class Block:
                 raise GwsiftError(
                     f"failed in GPS {self.span[0]} to {self.span[1]} ({cause})"
                 ) from error
-
-    def _findings(self, recordings: dict[str, Recording]) -> dict[str, Findings]:
-        valid = {name: Valid.of(one) for name, one in recordings.items()}
-        span = self.span[0] - PATCH_REACH, self.span[1] + PATCH_REACH
-        return {
-            name: sparing_injections(found, valid[name].within(*span), self.settings.mergers())
-            for name, found in sift(valid, self.span, self.settings).items()
-        }
 
 
 @dataclass(frozen=True, eq=False)

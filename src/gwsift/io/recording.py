@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from gwsift.errors import GwsiftError
+from gwsift.io.masks import INJECTED
 from gwsift.io.piece import SAME_SAMPLE, Piece, paste
 from gwsift.limits import MAX_LOADED_SAMPLES
 from gwsift.strain.series import Strain, end_time
@@ -29,6 +30,11 @@ class Recording:
     def paths(self) -> list[Path]:
         """The files."""
         return [piece.path for piece in self.pieces]
+
+    @property
+    def injected(self) -> tuple[tuple[float, float], ...]:
+        """The GPS spans that the files mark as holding an injected merger or burst."""
+        return tuple(span for piece in self.pieces for span in piece.failing(*INJECTED))
 
     def index(self, time: float) -> int:
         """The sample nearest to a GPS time."""
@@ -51,7 +57,7 @@ class Recording:
                 f"{self.name} spans {self.size} samples, and at most {MAX_LOADED_SAMPLES} are "
                 "loaded at once; choose a part with --start and --end"
             )
-        return Strain(self.read(0, self.size), self.sample_rate, self.t0, self.name)
+        return Strain(self.read(0, self.size), self.sample_rate, self.t0, self.name, self.injected)
 
     def covering(self, start: int, stop: int) -> tuple[Piece, ...]:
         """The files that hold any of samples ``start`` to ``stop``."""

@@ -13,6 +13,7 @@ from gwsift.inference.decide import Decision, decide
 from gwsift.inference.scenes import SIGNAL_SLACK, Priors, Scene, Search, find_spans
 from gwsift.inference.signals import Signal
 from gwsift.jobs.findings import Findings, Stretch, Transient
+from gwsift.jobs.injections import sparing_injections
 from gwsift.jobs.ledger import Ledger
 from gwsift.jobs.patches import CUT_SLACK
 from gwsift.jobs.reviewing import review
@@ -53,7 +54,10 @@ def sift(sources: Mapping[str, Source], span: Span, settings: Settings) -> dict[
         found[name].reviews = [
             review(block, ledgers[name], rows[name], time, noise[name]) for time in times
         ]
-    return {name: found.get(name, Findings()) for name in sources}
+    return {
+        name: sparing_injections(found.get(name, Findings()), source, settings.mergers())
+        for name, source in sources.items()
+    }
 
 
 def explain(

@@ -45,6 +45,7 @@ class Strain:
     sample_rate: float
     t0: float = 0.0
     name: str = ""
+    injected: tuple[tuple[float, float], ...] = ()  # GPS spans that its file marks as injections.
 
     @property
     def size(self) -> int:
@@ -129,7 +130,9 @@ def as_strain(strain: Any, sample_rate: float | None = None, t0: float | None = 
             f"strain must be one row of real numbers, not {samples.dtype} of shape {samples.shape}"
         )
     check_sample_rate(rate)
-    return Strain(samples, round(float(rate), 6), float(start), str(name))
+    return Strain(
+        samples, round(float(rate), 6), float(start), str(name), getattr(strain, "injected", ())
+    )
 
 
 def as_gwpy(samples: np.ndarray, like: Source, name: str | None = None) -> Any:
