@@ -1,19 +1,19 @@
 import threading
 
 import pytest
-from threadpoolctl import threadpool_info, threadpool_limits
+from threadpoolctl import threadpool_limits
 
-from gwsift.threads import blas_on_one_thread, one_thread
+from gwsift.threads import _blas, blas_on_one_thread, one_thread
 
 
 def limits():
-    return {one["num_threads"] for one in threadpool_info() if one["user_api"] == "blas"}
+    """Those of NumPy and SciPy. Other packages may load a BLAS of their own."""
+    return {one["num_threads"] for one in _blas().info()}
 
 
 @pytest.fixture(autouse=True)
 def three_threads():
-    with blas_on_one_thread():
-        pass  # Loads SciPy's BLAS, so that the limit below holds for it too.
+    _blas()  # Loads SciPy's BLAS, so that the limit below holds for it too.
     with threadpool_limits(3, "blas"):
         yield
 

@@ -68,7 +68,8 @@ def test_support_confines_the_result(wavelets):
     assert_array_equal(dictionary.reconstruct(samples, 0.5, 1, support=support), expected * support)
 
 
-def test_threads_give_the_same_bits(wavelets):
+def test_threads_give_the_same_bits(wavelets, monkeypatch):
+    monkeypatch.setattr(parallel, "WORTH_THREADS", 0)
     atoms, samples = wavelets(50, 32), np.random.default_rng(0).normal(size=150_000)
     results = []
     for threads in (1, 3):

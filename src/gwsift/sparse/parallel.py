@@ -1,5 +1,6 @@
 """Threads. gwsift uses as many as NumPy may, so one setting governs both."""
 
+import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -11,6 +12,10 @@ from gwsift.threads import blas_on_one_thread
 Job = TypeVar("Job")
 Result = TypeVar("Result")
 Mapper = Callable[[Callable[[Any], Any], Sequence[Any]], Iterator[Any]]
+
+# Seconds of work. On a busy machine each hand-over between threads waits for the scheduler, which
+# doubled the time of calls of a few milliseconds.
+WORTH_THREADS = 0.05
 
 
 @contextmanager
@@ -35,6 +40,11 @@ def threaded_map() -> Iterator[Mapper]:
 
 
 def ordered_map(function: Callable[[Job], Result], jobs: Sequence[Job]) -> Iterator[Result]:
-    """One use of `threaded_map`. A single job is not worth starting threads for."""
+    """One use of `threaded_map`. Threads start only once the work left is seen to be worth it."""
     with threaded_map() as mapper:
-        yield from (mapper if len(jobs) > 1 else map)(function, jobs)
+        done, start = 0, time.thread_time()
+        for done, job in enumerate(jobs, 1):
+            yield function(job)
+            if (time.thread_time() - start) / done * (len(jobs) - done) > WORTH_THREADS:
+                break
+        yield from mapper(function, jobs[done:])
