@@ -53,7 +53,8 @@ def grow(
     for _ in range(MOST_TRIES):
         priors.checkpoint()
         loud = loud_tiles(fit.residual, NAMED_SEED if named else LOW_SEED, span)
-        least = np.where(loud.frequency < ARCH, LOW_SEED, SEED)
+        beside = loud.touch(Tiles.joined([part.tiles for part in fit.parts]))
+        least = np.where(beside | (loud.frequency < ARCH), LOW_SEED, SEED)
         loud = seeds(loud.take((loud.snr > least) | (named(loud) if named else False)))
         matches = seeds(learned.triggers(fit.residual, priors.sought, SEED, span))
         matches = matches.take(~owned(matches))
@@ -89,7 +90,9 @@ def _best_part(fit: Posterior, seed: Tiles, groups: tuple[Group, ...], owned: Ow
     evidence = [Posterior(data, [part]).log_evidence for part in proposals]
     simple = seed.snr[0] < INTRICATE or seed.q[0] >= NARROW
     if not (proposals and simple and evidence[0] > tiles.log_evidence_of(seed)):
-        proposals.append(replace(tiles.propose(data, seed, lambda t: owned(t) == wave), wave=wave))
+        beside = any(seed.touch(p.tiles)[0] for p in fit.parts)
+        outlined = tiles.propose(data, seed, lambda t: owned(t) == wave, beside)
+        proposals.append(replace(outlined, wave=wave))
         evidence.append(Posterior(data, proposals[-1:]).log_evidence)
     if part and part.component == "learned" and 0 < evidence[-1] - evidence[0] < ALIKE:
         return replace(part, log_prior=part.log_prior + evidence[-1] - evidence[0])

@@ -1,16 +1,12 @@
 """What must hold of the final subtractions, whatever was decided: no signal is taken."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from gwsift.inference.account import Account, Cluster
 from gwsift.inference.scenes import RINGING
-from gwsift.inference.signals import Signal
-from gwsift.priors.inspiral import frequency_before
-from gwsift.priors.part import Part
 from gwsift.strain.segment import Segment
 
 # SNR that all subtractions together may take from a signal, beyond what its own fit allowed for.
@@ -21,11 +17,6 @@ HIDDEN_CHANCE = 0.2
 NEAR = 0.3
 # SNR that noise adds to the loudest tiles of an inspiral.
 CHANCE_SNR = 3.5
-# The log of the factor by which a tile on a chirp may miss its frequency. No steady tone stays that
-# close while the chirp rises by twice as much.
-OFF_TRACK = 0.3
-# The share of a track's power that must lie on the chirp. The rising half of an arch can.
-FOLLOWS = 0.75
 # A tile under this share of the SNR of the signals around it may be their misfit or their echo. So
 # may one under the second share, within so many seconds before and after a merger's peak.
 ECHO, HARMONIC, PEAK = 0.25, 0.5, (0.15, 0.05)
@@ -51,32 +42,11 @@ def harmful(kept: Sequence[Kept], glitches: Sequence[Segment]) -> set[int]:
 
 def sparing_signals(account: Account) -> Account:
     """The account without the glitches that its signals are loud enough to have made."""
-    named = {part for one in account.suspects() if _is_named(account, one) for part in one.parts}
-    account = account.with_parts(
-        {
-            name: [part if part in named else _claimed(part, account.signals) for part in parts]
-            for name, parts in account.parts.items()
-        }
-    )
     suspects = [one for one in account.suspects() if not _is_named(account, one)]
     inspirals = [one for one in suspects if is_inspiral(account, one)]
     echoes = [one for one in suspects if one not in inspirals and is_echo(account, one)]
     account = account.without(part for one in echoes for part in one.parts)
     return account.keeping((part for one in inspirals for part in one.parts), "Inspiral")
-
-
-def _claimed(part: Part, signals: Sequence[Signal]) -> Part:
-    """A part that rises along a signal's chirp is that signal, though it has robbed its fit."""
-    tiles = part.tiles
-    for signal in signals:
-        if signal.chirp_mass and not part.wave and part.component != "learned":
-            track = frequency_before(np.maximum(signal.time - tiles.time, 1e-3), signal.chirp_mass)
-            on_it = (abs(np.log(tiles.frequency / track)) < OFF_TRACK) & (tiles.time < signal.time)
-            follows = np.average(on_it, weights=tiles.snr**2) > FOLLOWS
-            if follows and np.ptp(np.log(track[on_it])) > 2 * OFF_TRACK:
-                binary = signal.time, signal.chirp_mass
-                return replace(part, wave=True, label="Inspiral", binary=binary)
-    return part
 
 
 def _is_named(account: Account, suspect: Cluster) -> bool:

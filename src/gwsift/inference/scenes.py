@@ -28,7 +28,7 @@ FOUND, CROWDED = 6.9, 300.0
 # The quick search nearly always sees all but this much of a tile's SNR.
 COARSENESS = 1.4
 # SNR of a tile that may seed a part. Noise reaches it about once a minute. Less is as rare among
-# the few tiles of the arches' band.
+# the few tiles of the arches' band, and among those that touch a part.
 SEED, LOW_SEED = 5.3, 5.0
 # Scattered light comes in trains: within so many seconds of two low transients, a `SEED` is enough
 # for another.

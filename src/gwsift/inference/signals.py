@@ -27,8 +27,8 @@ FAINT = 10.0
 # Departures together have a half-normal prior in their share of a signal's power, of about this
 # width in units of the family's misfit. Noise alone lets them gain up to this squared SNR.
 DEPARTURE, CHANCE_FIT = 0.6, 12.0
-# Below this chirp mass precession shows in the inspiral, and one simulated merger in a hundred has a
-# quarter of its power beyond its best template. So there that prior is this much wider.
+# Below this chirp mass precession shows in the inspiral, and one simulated merger in a hundred has
+# a quarter of its power beyond its best template. So there that prior is this much wider.
 WELL_COVERED, PRECESSING = 60.0, 4.0
 # The log of the chance that a signal has no departures to speak of.
 RIGID = -1.0

@@ -116,7 +116,8 @@ class Ledger:
         fit, row = account.fits[name], rows.glitch_row(self.block, account, glitch)
         named, band = [g for g in self._priors.glitches if g.covers(name, glitch.tiles)], None
         if not named:
-            row = replace(row, log_odds=decision.log_odds(name, glitch.time))
+            odds = [decision.log_odds(name, part.tiles.top().time[0]) for part in glitch.parts]
+            row = replace(row, log_odds=float(np.fmax.reduce(odds)))
             if hides_a_signal(account, glitch):
                 self._rows.append(row.left(Verdict.FLAGGED, HIDES))
                 return
@@ -133,16 +134,17 @@ class Ledger:
         self.entries.append(Entry(row, taken, span, band, waves))
         self.block = self.block.less(taken.whitened)
 
+    def _lonely(self) -> list[Transient]:
+        """The faint glitches with no sure one near. Signals alone can look like a train."""
+        found = [entry.row for entry in self.entries]
+        sure = np.array([row.time for row in found if not row.log_odds < self._priors.threshold])
+        return [row for row in found if not any(abs(sure - row.time) < TRAIN)]
+
     def close(self) -> list[Transient]:
         """Undo what would harm a signal, check what is left, and give all rows."""
-        block, result = self.block, list(self._rows)
-        # A faint glitch goes only in the company of a sure one.
-        sure = np.array(
-            [e.row.time for e in self.entries if not e.row.log_odds < self._priors.threshold]
-        )
-        lonely = [e.row for e in self.entries if not any(abs(sure - e.row.time) < TRAIN)]
+        block, lonely = self.block, self._lonely()
         self.entries = [e for e in self.entries if all(e.row is not row for row in lonely)]
-        result += [row.left(Verdict.KEPT, FAINT) for row in lonely if row.snr_before > FOUND]
+        result = self._rows + [r.left(Verdict.KEPT, FAINT) for r in lonely if r.snr_before > FOUND]
         undone = harmful(self._kept, [entry.taken.whitened for entry in self.entries])
         for index, (row, _, span, band, waves) in enumerate(self.entries):
             if index in undone:

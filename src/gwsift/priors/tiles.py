@@ -53,10 +53,13 @@ ROOM = 0.4
 Allowed = Callable[[Tiles], np.ndarray]
 
 
-def propose(data: Segment, seed: Tiles, allowed: Allowed) -> Part:
-    """The ``allowed`` tiles that hang together with a ``seed``, as a part on the data's window."""
+def propose(data: Segment, seed: Tiles, allowed: Allowed, beside: bool = False) -> Part:
+    """The ``allowed`` tiles that hang together with a ``seed``, as a part on the data's window.
+
+    A seed ``beside`` another part is one of the few tiles that touch it.
+    """
     taken, total = outline(data.over(seed.extent(), ROOM), seed, allowed)
-    log_prior = _log_prior(seed) - NEXT_TILE * (len(taken.snr) - 1)
+    log_prior = (-NEXT_TILE if beside else _log_prior(seed)) - NEXT_TILE * (len(taken.snr) - 1)
     return with_detail(Part("tiles", data, atoms(data, taken), taken, log_prior), total)
 
 

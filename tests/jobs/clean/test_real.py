@@ -1,4 +1,4 @@
-"""Real detector strain, none of which the shipped models were trained on."""
+"""Real strain. The shipped model has learned from five glitches around the catalog events."""
 
 from dataclasses import replace
 
@@ -49,6 +49,11 @@ def test_the_o3b_burst_and_its_spikes_go(data_dir):
     result = clean(data_dir, "*O3b*.gwf")["H1"]
     assert subtracted(result)[0].snr_before > 200
     assert len(gwsift.clean(result.cleaned).transients) == 0
+
+
+def test_the_scattered_light_in_virgo_goes(data_dir):
+    rows = subtracted(clean(data_dir, "V-V1_*-1185389792-32.hdf5")["V1"])
+    assert any(row.label == "Scattered_Light" and abs(row.time - 1185389810) < 3 for row in rows)
 
 
 def event(data_dir, name):

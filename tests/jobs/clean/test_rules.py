@@ -6,8 +6,14 @@ from unittest import mock
 import numpy as np
 import pytest
 
+import gwsift
 from gwsift.inference import decide
+from gwsift.inference.account import Account
+from gwsift.inference.scenes import Scene, Search
+from gwsift.inference.signals import Sighting
+from gwsift.jobs.sift import block_of, priors_of
 from gwsift.strain.gaps import ramp
+from gwsift.strain.series import Strain
 
 
 def rests_on(name, neutral):
@@ -72,7 +78,6 @@ def test_a_very_loud_merger_is_judged_where_the_errors_of_the_fits_do_not_matter
         assert stays(short, short.noise(seed) + merger)
 
 
-@rests_on("inference.invariants.FOLLOWS", 0.4)
 def test_an_arch_whose_first_half_rises_along_a_chirp_goes(short):
     wanted = short.noise() + short.merger(8, 15, (35, 30))
     result = short.clean(wanted + short.arch(100, 14, 30, 3, 7.8), signals=[8])
@@ -143,6 +148,43 @@ def test_a_bare_time_tips_the_odds_for_a_faint_tomte(scene):
     strain = {"L1": scene.noise(4) + scene.blip(16, 8, 40, 4), "H1": scene.noise(54)}
     assert not scene.clean(strain)["L1"].glitch_model.value.any()
     assert scene.clean(strain, glitches=[16])["L1"].glitch_model.value.any()
+
+
+@rests_on("jobs.ledger.Ledger._lonely", lambda _: [])
+def test_mergers_make_no_train_in_which_a_faint_tile_would_go(short):
+    mergers = short.merger(4, 40, (40, 35)) + short.merger(7, 40, (40, 35))
+    assert stays(short, short.noise() + mergers + short.blip(11, 6.3, 30, 150))
+
+
+def account_of(short, strain):
+    """Noise alone, over the middle two seconds."""
+    block = block_of("H1", Strain(strain, short.rate), (0, 16), gwsift.Settings())
+    priors = priors_of({"H1": block}, 0, gwsift.Settings())
+    return Account.of(Scene.of({"H1": block}, {"H1": Search.of(block)}, (7, 9), priors))
+
+
+def merger_in(account):
+    return Sighting.of(account.scene.priors.families[0], account.views, (7.9, 8.1))
+
+
+@rests_on("inference.signals.RIGID", -np.inf)
+def test_departures_never_make_a_signal_much_less_likely_than_its_template(short):
+    found = merger_in(account_of(short, short.noise() + short.blip(8, 25, 30, 3)))
+    assert found.fit().log_odds > found.log_odds - 3
+
+
+@rests_on("inference.signals.RUNAWAY", np.inf)
+def test_a_fit_does_not_run_away_where_a_glitch_hides_it(short):
+    strain = short.noise(11) + short.merger(8, 80, (150, 100), phase=11)
+    found = merger_in(account_of(short, strain).grown())
+    assert found.fit().snr < 2 * abs(found.first.scan.peak_amplitude)
+
+
+@rests_on("priors.track.DOMINANT", 0.999)
+def test_a_track_with_the_faint_harmonics_of_a_binary_is_its_inspiral(short):
+    merger = short.merger(10, 400, (7, 2.5), inclination=1.2)
+    fit = account_of(short, short.noise() + merger).grown().fits["H1"]
+    assert (fit.parts[0].component, fit.parts[0].wave) == ("track", True)
 
 
 def test_a_scene_that_the_arithmetic_cannot_resolve_is_flagged_and_left(scene, monkeypatch):
