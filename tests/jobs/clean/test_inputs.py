@@ -87,8 +87,8 @@ def test_where_blocks_are_cut_does_not_matter(make_scene, offset):
     strain = wanted + scene.blip(BLOCK + offset, 60)
     cut, whole = (scene.clean(strain, t0=t0) for t0 in (0, BLOCK / 2))
     for result in (cut, whole):
-        rows = [row for row in result.findings.transients if row.label != "Inspiral"]
-        assert [row.verdict for row in rows] == ["subtracted", "kept"]
+        *kept, last = sorted(result.transients["verdict"])  # An inspiral may have several rows.
+        assert (set(kept), last) == ({"kept"}, "subtracted")
     assert scene.error(cut, wanted) < 7
     assert scene.error(cut, whole.cleaned.value) < 3
 

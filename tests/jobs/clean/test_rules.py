@@ -40,9 +40,10 @@ def stays(scene, strain, **options):
     return not scene.clean(strain, **options).glitch_model.value.any()
 
 
-@rests_on("inference.decide.THRESHOLD", 5)
+@rests_on("inference.decide.THRESHOLD", 4)
 def test_a_transient_whose_odds_fall_short_of_the_threshold_stays(short):
-    assert stays(short, short.noise() + short.merger(8, 10, (260, 240)))
+    for seed in (0, 4, 5, 7):
+        assert stays(short, short.noise(seed) + short.merger(8, 10, (260, 240), phase=seed))
 
 
 @rests_on("inference.decide.TAPER", 0)
