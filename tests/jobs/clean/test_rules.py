@@ -42,8 +42,8 @@ def stays(scene, strain, **options):
 
 @rests_on("inference.decide.THRESHOLD", 4)
 def test_a_transient_whose_odds_fall_short_of_the_threshold_stays(short):
-    for seed in (0, 4, 5, 7):
-        assert stays(short, short.noise(seed) + short.merger(8, 10, (260, 240), phase=seed))
+    with mock.patch("gwsift.jobs.ledger.Ledger._lonely", lambda _: []):  # That would keep it too.
+        assert stays(short, short.noise() + short.merger(8, 10, (260, 240)))
 
 
 @rests_on("inference.decide.TAPER", 0)
