@@ -85,10 +85,7 @@ class Network(NamedTuple):
         """The mismatch, and the coverage of the whitened band and of that of the strain."""
         if not result.detected:
             return [1, np.nan, np.nan]
-        whitened = [
-            one.whitened.whitener.whiten(truth[n]) for n, one in result.loudest.arrivals.items()
-        ]
-        white, strain = np.concatenate(whitened), np.concatenate(list(truth.values()))
+        white, strain = self.whiten(truth), np.concatenate(list(truth.values()))
         loud, covered = abs(white) > 0.1 * abs(white).max(), []
         for band, samples in ("whitened_interval", white), ("interval", strain):
             low, high = np.hstack([np.array(getattr(part, band)) for part in result.values()])

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gwsift.priors.signal import Estimate, Look
-from gwsift.strain.segment import Segment, moved
+from gwsift.strain.segment import Segment, Span, moved
 from gwsift.threads import one_thread
 
 # The quantiles between which a waveform lies with probability 0.9, at each time.
@@ -69,6 +69,11 @@ class Arrival:
         power = np.cumsum(self.whitened.samples**2)
         first, last = np.searchsorted(power, power[-1] * np.array([cut, 1 - cut]))
         return slice(first, last + 1)
+
+    def body(self, cut: float) -> Span:
+        """The times of the first and the last of those samples."""
+        times = self.whitened.times[self.span(cut)]
+        return float(times[0]), float(times[-1])
 
     def beside(self, other: "Arrival") -> "Arrival":
         """The sum with a longer one that was fitted to what this left. Errors add in squares."""

@@ -228,20 +228,21 @@ def _with_halo(fit: Fit) -> np.ndarray:
 
 
 def fit_burst(
-    network: Network, envelopes: np.ndarray | None, known: Antennas | None
+    network: Network, envelopes: np.ndarray | None, known: Antennas | None, least: float = SEED
 ) -> Burst | None:
-    """The wave in a network's window, from a ``known`` direction or any; None if nothing shows.
+    """The wave in a network's window, from a ``known`` direction or any.
 
-    Half the prior goes to learned ``envelopes``, if there are any.
+    Half the prior goes to learned ``envelopes``, if there are any. There is no wave unless some box
+    gains more than ``least``.
     """
     count = len(network.data)
     quiet = np.ones((count, 1, 1), np.float32)
     lengths = [Frames(network, seconds) for seconds in FRAMES]
-    place = int(np.argmax([_loudest_box(frames) for frames in lengths]))
-    blobs = Blobs().grown(lengths[place].together(quiet), at_least_one=True)
+    gains = [_loudest_box(frames) for frames in lengths]
+    frames = lengths[place := int(np.argmax(gains))]
+    blobs = gains[place] > least and Blobs().grown(frames.together(quiet), at_least_one=True)
     if not blobs:
         return None
-    frames = lengths[place]
     alone = [blobs] if count == 1 else [Blobs().grown(frames.alone(one)) for one in range(count)]
     evidence = np.array([one.log_evidence for one in alone])
     anywhere = Views(np.zeros((1, count)), np.tile([1, 0j], (1, count, 1)), np.ones(1), np.zeros(1))

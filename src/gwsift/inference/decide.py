@@ -22,6 +22,7 @@ from gwsift.inference.places import Place
 from gwsift.inference.posterior import Posterior
 from gwsift.inference.rivals import Rivals, as_wave
 from gwsift.inference.scenes import COMPANIONS, LOUD, MERGER, THRESHOLD, Scene, in_noise
+from gwsift.inference.turbulence import as_turbulence
 from gwsift.priors.louder_noise import Swell
 from gwsift.strain.segment import Span
 from gwsift.strain.tiles import Tiles
@@ -51,6 +52,7 @@ class Decision:
     odds: tuple[Odds, ...]
     swells: Mapping[str, Swell]
     complete: bool
+    log_glitches: float = np.nan  # The log evidence with all that stands out taken for glitches.
 
     def log_odds(self, detector: str, time: float, of_signal: bool = False) -> float:
         """Those of a glitch at a time, as weighed for a signal there or else; NaN if unknown."""
@@ -66,7 +68,8 @@ class Decision:
 def decide(scene: Scene) -> Decision:
     """The decision on a scene. One that single precision cannot resolve is left as it is."""
     try:
-        return _decide(scene)
+        decision = _decide(scene)
+        return replace(decision, account=as_turbulence(scene, decision.account))
     except np.linalg.LinAlgError:
         return Decision(Account.of(scene), (), {}, False)
 
@@ -92,10 +95,12 @@ def _weighed(account: Account, swells: Mapping[str, Swell]) -> Decision:
     places = list(map(Place.expected, account.scene.priors.expected))
     weighed: list[Cluster] = []
     odds: list[Odds] = []
+    glitches = account.log_evidence
     while not any(map(exhausted, account.fits.values())) and len(odds) <= MOST_SUSPECTS:
         suspects = [one for one in account.suspects() if not any(map(one.is_like, weighed))]
         if not (places or suspects):
-            return Decision(with_inspirals(sparing_signals(account)), tuple(odds), swells, True)
+            account = with_inspirals(sparing_signals(account))
+            return Decision(account, tuple(odds), swells, True, glitches)
         place = places.pop(0) if places else Place.of(max(suspects, key=loudness), account)
         signals, (account, log_odds) = len(account.signals), weigh(account, place)
         odds.append(Odds(place.suspect.detector if place.suspect else None, place.span, log_odds))

@@ -13,6 +13,7 @@ import numpy as np
 from scipy import fft
 
 from gwsift.inference.arrival import Arrival, edges, timed
+from gwsift.inference.closer import closer_look
 from gwsift.inference.network import Network
 from gwsift.priors.signal import Estimate
 from gwsift.priors.sky import Products, likely_views
@@ -26,7 +27,7 @@ from gwsift.strain.whiten import Whitener
 VIEWS = 64
 # Seconds by which the loudest detector's time may be off, which a known direction cannot make up
 # for; and within which of it the joint fit peaks.
-OFFSETS, REACH = np.linspace(-0.003, 0.003, 61), 0.03
+OFFSETS, REACH = np.linspace(-0.003, 0.003, 61), 0.1
 
 
 def as_one_wave(
@@ -46,7 +47,7 @@ def as_one_wave(
     total = np.maximum(np.linalg.norm(weights, axis=0), 1e-30 * gains.max())
     samples = from_coefficients((weights * network.spectra).sum(axis=0) / total, 2 * bins)
     joint = Segment(samples, 0, _whitener(network, abs(mean)), network.start)
-    estimate = first.look.family.look(joint, (first.time - REACH, first.time + REACH)).fit()
+    estimate = closer_look(first.look.family, joint, (first.time - REACH, first.time + REACH)).fit()
     fitted, all_draws = estimate.whitened, cache(estimate.draws)
     strain = coefficients(fitted.holding(estimate.strain).on(joint).samples)[:-1] / joint.rate**0.5
     # What the views have in common is the wave's own amplitude, whose error the draws hold.

@@ -60,7 +60,7 @@ class Network:
     def hearing(self, frequencies: np.ndarray) -> np.ndarray:
         """Each detector's sensitivity to strain, by frequency, in any common unit."""
         hearing = np.array([sensitivity(one, frequencies) for one in self.data.values()])
-        return (hearing / hearing.max()).astype(np.float32)
+        return (hearing / (hearing.max(initial=0) or 1)).astype(np.float32)
 
     def back(self, index: int, spectrum: np.ndarray) -> np.ndarray:
         """`coefficients` on the window as they stand on a detector's own samples."""

@@ -14,12 +14,12 @@ from gwsift.inference.scenes import REACH, Search, merged
 from gwsift.inference.trusted import in_its_noise, searched_only
 from gwsift.jobs.recovery import ENVELOPE, SHAPELESS, Candidate, Verdict
 from gwsift.jobs.wanted import Wanted
+from gwsift.priors.envelopes import TAIL
 from gwsift.priors.wave import WAVE_RATE
 from gwsift.strain.segment import Span
 
-# Seconds, beyond its own length, on each side of an excess in which the rest of a burst may lie;
-# and after it, for the faint end of an envelope.
-MARGIN, TAIL = 0.35, 1.5
+# Seconds, beyond its own length, on each side of an excess in which the rest of a burst may lie.
+MARGIN = 0.35
 
 
 def burst_at(blocks: Mapping[str, Block], wanted: Wanted, excess: Span) -> Burst | None:
@@ -31,7 +31,7 @@ def burst_at(blocks: Mapping[str, Block], wanted: Wanted, excess: Span) -> Burst
         for name, block in blocks.items()
     }
     known = wanted.antennas(list(data), excess[0])
-    return fit_burst(Network.over(data, span), wanted.envelopes, known)
+    return fit_burst(Network.over(data, span), wanted.envelopes, known, -wanted.log_rate)
 
 
 def in_gaussian_noise(burst: Burst, wanted: Wanted) -> Candidate:

@@ -7,6 +7,7 @@ import numpy as np
 from gwsift.inference.account import Account
 from gwsift.inference.arrival import Arrival
 from gwsift.inference.block import Block
+from gwsift.inference.closer import closer_look
 from gwsift.inference.decide import Decision
 from gwsift.inference.joint import as_one_wave
 from gwsift.inference.signals import RUNAWAY, Sighting, Signal, View
@@ -42,7 +43,7 @@ def signal_rows(decision: Decision, wanted: Wanted, log_rate: float) -> Iterator
         estimates = {**signal.estimates, first: _refit(account, signal, first, wanted.families)}
         family = estimates[first].look.family
         rate = wanted.log_rate_of((one.look for one in estimates.values()), len(account.fits))
-        asked = family in wanted.families
+        asked = any(family.shapes is one.shapes for one in wanted.families)
         again = any(s.kind == signal.kind and abs(s.time - signal.time) < WINDOW for s in known)
         if rate <= log_rate and not again and (asked or signal.kind != "inspiral" or not known):
             yield Candidate(
@@ -50,7 +51,7 @@ def signal_rows(decision: Decision, wanted: Wanted, log_rate: float) -> Iterator
                 Verdict.SIGNAL if asked else Verdict.OTHER,
                 family.name if asked else NAMES.get(signal.kind, signal.kind),
                 log_rate=rate,
-                log_odds=decision.log_odds(first, estimates[first].time, of_signal=True),
+                log_odds=decision.log_glitches - account.log_evidence,
                 prior=TEMPLATE,
             ).holding(_arrivals(account, signal, estimates, wanted if asked else None))
         known += (signal,)
@@ -78,12 +79,14 @@ def _refit(account: Account, signal: Signal, detector: str, families: Sequence[F
     family = estimate.look.family
     kin = [one for one in families if one.shapes.free_phase == family.shapes.free_phase]
     pieces = [part for part in account.parts[detector] if part.wave]
-    whole = family in kin and not (estimate.rigid or pieces)
+    # In a network the final fit is the joint one.
+    rough = estimate.rigid or pieces or (family.quick and len(account.fits) == 1)
+    whole = family in kin and not rough
     if whole or not kin or signal.kind == "inspiral":
         return estimate
     bare = account.without(pieces).with_signals(one for one in account.signals if one is not signal)
-    view, window = bare.views[detector], (signal.time - WINDOW / 2, signal.time + WINDOW / 2)
-    looks = (one.look(view.residual, window, view.hiding) for one in kin)
+    view, window = bare.views[detector], (signal.time - WINDOW, signal.time + WINDOW)
+    looks = (closer_look(one, view.residual, window, view.hiding) for one in kin)
     look = max(looks, key=lambda one: one.scan.log_evidence)
     full = look.fit()
     return full if full.whitened.snr < RUNAWAY * signal.snr else look.fit(rigid=True)

@@ -87,15 +87,11 @@ def denoise(
     found, searched = [], 0.0
     spectra: dict[str, Spectrum] = {}
     for done, (start, end) in enumerate(spans, 1):
-        blocks = {
-            name: block
-            for name, one in sources.items()
-            if (
-                block := read_block(
-                    name, one, (epoch + start, epoch + end), epoch, noises[name], one.sample_rate
-                )
-            )
-        }
+        span = epoch + start, epoch + end
+        read = (
+            read_block(n, s, span, epoch, noises[n], wanted.rate_for(s)) for n, s in sources.items()
+        )
+        blocks = {block.detector: block for block in read if block}
         searcher = Searcher(blocks, wanted)
         if times is None:
             # What lies in the padding is explained so that it cannot mislead, but is not ours.

@@ -19,6 +19,10 @@ from gwsift.jobs.wanted import WINDOW, Wanted
 from gwsift.priors.wave import WAVE_RATE
 from gwsift.strain.segment import Segment, Span
 
+# A template cannot win whose log likelihood in the loudest detector is under this share of a
+# burst's log evidence. Where one does fit, that share is over a half.
+MINOR = 0.35
+
 Blocks = Mapping[str, Block]
 
 
@@ -98,8 +102,22 @@ class Event:
         named = [self.window, *priors.spans(), *filter(None, [self.excess])]
         spans = find_spans([searches[name].triggers for name in self.blocks], named)
         span = next(span for span in spans if span[0] <= sum(self.window) / 2 < span[1])
-        scene = Scene.of(self.blocks, searches, span, priors)
-        return decide(scene) if scene else None
+        if not (scene := Scene.of(self.blocks, searches, span, priors)):
+            return None
+        if self._needs_no_template:
+            # Templates are most of the core's work, and can only add reasons to keep something.
+            quick = decide(replace(scene, priors=replace(scene.priors, families=(), expected=())))
+            if not quick.account.glitches():
+                return quick
+        return decide(scene)
+
+    @property
+    def _needs_no_template(self) -> bool:
+        """Whether several detectors see one wave, of which no wanted template holds much."""
+        if len(self.blocks) == 1 or not (burst := self._burst):
+            return False
+        held = self._match.snr**2 / 2 if self._match else 0
+        return held < MINOR * burst.log_evidence and burst.alone.max() < burst.log_evidence
 
     def _glitches(self, decision: Decision) -> Iterator[Candidate]:
         for glitch in decision.account.glitches():

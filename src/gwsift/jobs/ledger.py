@@ -24,7 +24,11 @@ from gwsift.strain.tiles import Tiles
 TOO_MUCH = "too much is going on to tell glitches from signals"
 HIDES = "a merger may be inside it; to subtract it, name it as both signal and glitch"
 FAINT = "too faint to tell from noise or from a signal"
-WAVES = {"Burst": "another detector sees it too", "Inspiral": "may be an inspiral"}
+WAVES = {
+    "Burst": "another detector sees it too",
+    "Inspiral": "may be an inspiral",
+    "Supernova": "may be the turbulent phase of a supernova",
+}
 
 
 class Entry(NamedTuple):

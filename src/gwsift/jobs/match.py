@@ -101,7 +101,7 @@ def rank(recovery: Recovery, shapes: Shapes) -> Match:
 
 def _lasso(look: Look) -> tuple[np.ndarray, np.ndarray]:
     """Each waveform's SNR at its best time and phase, and its share of a LASSO fit of them all."""
-    scan, bank = look.scan, look.bank
+    scan, bank = look.scan.spread_over(len(look.bank.shapes)), look.bank
     near = np.flatnonzero(abs(scan.times - scan.peak_time) <= REACH)
     columns = near[scan.power[:, near].argmax(axis=1)]
     matches = scan.snr[np.arange(len(columns)), columns]

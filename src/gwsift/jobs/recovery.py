@@ -11,6 +11,7 @@ from scipy.special import ndtri_exp
 
 from gwsift.errors import GwsiftError
 from gwsift.inference.arrival import Arrival, Interval
+from gwsift.strain.resample import resample
 from gwsift.strain.segment import Segment
 from gwsift.strain.series import Source, as_gwpy, detector_of
 from gwsift.strain.spectrum import Spectrum
@@ -277,7 +278,13 @@ class Recovery(Mapping[str, "Recovery"]):
     def track(self, suffix: str = "waveform", part: Part = lambda one: one.strain) -> "Track":
         """`waveform` as a source that is read a piece at a time, for strain of any length."""
         source = self.source
-        patches = [(one.arrival.whitened.offset, part(one.arrival)) for one in self.signals]
+        patches = []
+        for arrival in (one.arrival for one in self.signals):
+            samples, ratio = part(arrival), round(source.sample_rate / arrival.whitened.rate)
+            if ratio > 1:  # Whitened samples keep their norm.
+                scale = ratio**-0.5 if suffix.startswith("whitened") else 1
+                samples = scale * resample(samples, ratio * len(samples))
+            patches.append((ratio * arrival.whitened.offset, samples))
         name = f"{source.name or 'strain'}_{suffix}"
         return Track(name, source.sample_rate, source.t0, source.size, patches)
 

@@ -125,5 +125,5 @@ def _distance(row: Candidate, times: np.ndarray | float) -> np.ndarray:
     """Seconds from some times to a row's, or to the body of a signal that no template fixes."""
     start = end = row.time
     if row.arrivals and row.prior != TEMPLATE:
-        start, end = row.arrival.whitened.times[row.arrival.span(ENDS)][[0, -1]]
+        start, end = row.arrival.body(ENDS)
     return np.maximum(start - times, times - end)

@@ -1,15 +1,18 @@
 """What `denoise` is asked to find, as the priors of the core."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
+from gwsift.inference.block import RATE
 from gwsift.inference.scenes import Priors
+from gwsift.limits import MIN_DURATION
 from gwsift.models.model import Model
 from gwsift.priors.signal import Family, Look, shipped_families
 from gwsift.strain.detectors import Antennas, antennas_at
+from gwsift.strain.series import Source
 
 # A stated chance is this many times that in noise of a known spectrum. The errors of an estimated
 # spectrum, and real noise, make the tail heavier: see the benchmark's false alarms.
@@ -38,7 +41,9 @@ class Wanted:
 
     @cached_property
     def families(self) -> list[Family]:
-        return [Family.of(name, model) for name, model in self.models.items() if model]
+        """The models' templates. Chirps are many, so only their final fit scans them all."""
+        families = (Family.of(name, model) for name, model in self.models.items() if model)
+        return [replace(one, quick=one.shapes.free_phase) for one in families]
 
     @cached_property
     def burst(self) -> str | None:
@@ -83,6 +88,16 @@ class Wanted:
         first, *others = (look.scan for look in looks)
         log_chance = first.log_p_value + np.log(detectors) - sum(one.log_evidence for one in others)
         return float(log_chance - np.log(np.ptp(first.times) + 1e-3) + self.log_trials)
+
+    def rate_for(self, source: Source) -> float:
+        """The rate to work at: that of `clean`, if it divides the data's and no atoms need more.
+
+        A change of rate spoils the ends, which short data cannot spare.
+        """
+        native = source.sample_rate
+        rates = [scale.sample_rate for m in self.models.values() if m for scale in m.scales]
+        fits = native % RATE == 0 and source.size >= MIN_DURATION * native
+        return RATE if fits and max(rates, default=0) <= RATE else native
 
     def antennas(self, detectors: Sequence[str], time: float) -> Antennas | None:
         """The response of several detectors to the source, if its direction is known."""

@@ -1,6 +1,6 @@
 """A model's whole waveforms, whitened for the data at hand, and their matched filter."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
@@ -307,16 +307,12 @@ class Bank:
                 snr, visible = map(np.vstack, zip((snr, visible), scanned(more), strict=True))
         return Scan(snr, times, weights[rows], rows, visible if share else 1.0)
 
-    def envelope(self, whitened: np.ndarray, groups: Sequence[slice]) -> np.ndarray:
-        """Each group's highest SNR, at any phase, at even times across the whole segment."""
+    def envelope(self, whitened: np.ndarray, rows: np.ndarray) -> Iterator[np.ndarray]:
+        """Some atoms' SNR at any phase, at even times across the segment; a few rows at a time."""
         length = fft.next_fast_len(round(self._bins * (1 if self.shapes.free_phase else 2)))
-        data, every = self._filter_of(whitened), np.arange(len(self.shapes))
-        return np.array(
-            [
-                (abs(self._matched(data, every[one], length)) / self._norms(every[one])).max(axis=0)
-                for one in groups
-            ]
-        )
+        data = self._filter_of(whitened)
+        for some in in_groups(len(rows)):
+            yield abs(self._matched(data, rows[some], length)) / self._norms(rows[some])
 
     def atoms(self, rows: np.ndarray, times: np.ndarray | float = 0.0) -> np.ndarray:
         """Unwhitened `coefficients` of atoms at ``times`` seconds; times `gain`, of unit norm."""

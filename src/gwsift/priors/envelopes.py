@@ -17,6 +17,8 @@ from gwsift.priors.blobs import HEIGHT, LENGTH, PITCH, SPREAD, TIME, WIDTH, Blob
 STRETCH = (0.3, 0.15)
 # Those of each blob's own changes; in time and frequency, in units of its own widths.
 OWN = np.array([1.0, 0.7, 0.7, 0.4, 0.35, 0.6])
+# Seconds for which such a wave may go on faintly after it last stands out.
+TAIL = 1.5
 
 
 def likely_envelopes(

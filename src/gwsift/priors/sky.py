@@ -96,7 +96,7 @@ def likely_views(
         seen, likelihood, prior = _over_the_sky(tuple(names), products)
     posterior = likelihood + prior
     evidence = log_sum(posterior) - log_sum(prior)
-    order = np.flatnonzero(posterior > posterior.max() - 15)
+    order = np.flatnonzero(posterior >= posterior.max() - 15)
     chances = np.cumsum(probabilities(posterior.ravel()[order]))
     drawn = order[chances.searchsorted((np.arange(count) + 0.5) / count)]
     drawn, repeats = np.unique(drawn, return_counts=True)
@@ -150,7 +150,7 @@ def _weigh(seen: Antennas, products: Products) -> tuple[np.ndarray, np.ndarray]:
     def traces(*stokes: np.ndarray) -> np.ndarray:
         return np.column_stack(stokes).astype(np.float32) @ states.T
 
-    heard = traces(qpp + qcc, qpp - qcc, 2 * qpc, 0 * qpc) + np.float32(1e-9)
+    heard = traces(qpp + qcc, qpp - qcc, 2 * qpc, 0 * qpc) + np.float32(1e-5)
     variance = np.float32(products.level) / heard
     both = np.square(variance) * (1 - np.square(states[:, 1:]).sum(axis=1))
     area, crossed = np.maximum(qpp * qcc - qpc**2, 0), qcc * zpp + qpp * zcc - 2 * qpc * zpc.real

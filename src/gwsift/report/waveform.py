@@ -45,7 +45,7 @@ def plot_waveform(*recoveries: Recovery) -> Figure:
 
 def _draw_signal(figure: SubFigure, signal: Candidate) -> None:
     loudest = signal.arrival
-    first, last = loudest.whitened.times[loudest.span(0.01)][[0, -1]] - loudest.time
+    first, last = np.subtract(loudest.body(0.01), loudest.time)
     first = max(first, -LONGEST_VIEW) if signal.prior == "template" else first
     margin, delays = max(0.2 * (last - first), 0.02), signal.delays
     view = first - margin + min(delays.values()), last + margin + max(delays.values())

@@ -61,12 +61,19 @@ class Antennas(NamedTuple):
     patterns: np.ndarray
 
 
+def is_known(name: str) -> bool:
+    """Whether LALSuite knows where a detector lies."""
+    import lal
+
+    return name in lal.cached_detector_by_prefix
+
+
 def sites(names: Sequence[str]) -> list[Any]:
     """LALSuite's detectors of these names."""
     import lal
 
     for name in names:
-        if name not in lal.cached_detector_by_prefix:
+        if not is_known(name):
             raise GwsiftError(f"where the detector {name!r} lies is not known; name it as H1 is")
     return [lal.cached_detector_by_prefix[name] for name in names]
 

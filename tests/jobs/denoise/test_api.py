@@ -7,6 +7,7 @@ import gwsift
 from gwsift import GwsiftError
 from gwsift.jobs import denoise
 from gwsift.models.model import Scale
+from gwsift.strain import simulate
 from gwsift.strain.triggers import Triggers
 
 
@@ -213,3 +214,22 @@ def test_gw150914_agrees_with_numerical_relativity(data_dir):
 def test_the_real_blip_before_gw170814_is_a_glitch_and_the_merger_is_not(data_dir):
     strain = gwsift.read(data_dir / "strain/L-L1_GWOSC_16KHZ_R1-1186741846-32.hdf5")["L1"]
     assert verdicts(gwsift.denoise(strain, ["supernova", "bbh"])) == ["glitch", "signal"]
+
+
+def test_the_bounce_of_a_slowly_rotating_core_is_no_glitch(make_scene, data_dir):
+    catalog = gwsift.read_catalog(data_dir / "catalogs/dimmelmeier2008.tar.xz", time_unit="ms")
+    samples = catalog.waveforms["signal_s40a1o01_shen"].sampled(4096)
+    samples *= np.minimum(1, np.arange(len(samples))[::-1] / 40)
+    for seed in range(4):
+        scene = make_scene(seed=seed)
+        truth = scene.scaled(np.pad(samples, (16000, scene.size - 16000 - len(samples))), 20)
+        assert verdicts(scene.denoise(truth, "supernova")) == ["signal"]
+
+
+def test_the_band_of_a_light_precessing_merger_allows_for_what_no_fit_can_see(scene):
+    spins = 0.5, 0.3, 0.2, -0.4, 0.2, 0
+    truth = scene.scaled(simulate.merger(scene.size, scene.rate, 6.5, (14, 6), spins, 1.0), 40)
+    lower, upper = (edge.value for edge in scene.denoise(truth, "bbh").whitened_interval)
+    white = simulate.exactly_whitened(truth, scene.rate, scene.asd)
+    loud = abs(white) > 0.1 * abs(white).max()
+    assert 0.9 < np.mean(((lower <= white) & (white <= upper))[loud]) < 0.99

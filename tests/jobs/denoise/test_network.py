@@ -203,3 +203,14 @@ def test_gw150914_as_a_burst_is_the_merger_that_templates_give(data_dir):
         mismatch(*(np.hstack([one[n].whitened.value for n in one]) for one in (found, fitted)))
         < 0.08
     )
+
+
+def test_clean_and_denoise_both_take_a_turbulent_supernova_in_one_detector_for_one(data_dir):
+    with np.load(data_dir / "catalogs/neutrino_driven.npz") as runs:
+        wave = np.pad(runs["2d_s15_gshen"][0].astype(float), 14336)
+    asd = simulate.design_spectrum(4096)
+    strain = simulate.at_snr(wave, 45, 4096, asd)
+    strain += simulate.noise(np.random.default_rng(0), len(wave), 4096, asd)
+    result = gwsift.denoise(strain, "supernova", asd, 4.0, sample_rate=4096)
+    assert [(one.verdict, one.prior) for one in result.candidates] == [("signal", "envelope")]
+    assert not gwsift.clean(strain, asd=asd, sample_rate=4096).glitch_model.value.any()
