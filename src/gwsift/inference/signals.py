@@ -30,6 +30,8 @@ DEPARTURE, CHANCE_FIT = 0.6, 12.0
 # Below this chirp mass precession shows in the inspiral, and one simulated merger in a hundred has
 # a quarter of its power beyond its best template. So there that prior is this much wider.
 WELL_COVERED, PRECESSING = 60.0, 4.0
+# A bounce's misfit is at least this: the median of what its nearest other simulations lack of one.
+CONVECTING = 0.17
 # The log of the chance that a signal has no departures to speak of.
 RIGID = -1.0
 # A fit this many times as loud as its template has run away where a glitch hides it.
@@ -216,4 +218,5 @@ def _departure(estimate: Estimate) -> float:
 
 def _width(look: Look) -> float:
     light = (look.parameter("chirp_mass") or np.inf) < WELL_COVERED
-    return DEPARTURE * look.family.misfit * (PRECESSING if light else 1)
+    misfit = max(look.family.misfit, 0 if look.family.shapes.free_phase else CONVECTING)
+    return DEPARTURE * misfit * (PRECESSING if light else 1)

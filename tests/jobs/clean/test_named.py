@@ -62,7 +62,7 @@ def test_a_waveform_for_one_detector_leaves_the_others_signal_alone(scene, netwo
 def test_a_waveform_concerns_only_its_own_block(make_scene):
     scene = make_scene(512, 400)
     merger = scene.merger(300, 15, (50, 45)) * (abs(scene.times - 299) < 3)
-    rows = scene.clean(scene.noise() + merger + scene.blip(40, 30, 60), waveform=merger).transients
+    rows = scene.clean(scene.noise() + merger + scene.blip(40, 30, 45), waveform=merger).transients
     assert list(rows["verdict"]) == ["subtracted", "kept"]
 
 
