@@ -66,6 +66,7 @@ def test_denoise_says_no_signal_at_the_times_of_a_list(tmp_path):
     ("options", "cause"),
     [
         (["denoise", "--model", "none.h5"], "none.h5"),
+        (["denoise", "--sky", "266", "-29"], "sky is in radians"),
         (["denoise", "--time", "5"], "outside the strain"),
         (["match", "--catalog", "none.tar"], "none.tar"),
     ],

@@ -169,6 +169,20 @@ def test_a_supernova_takes_a_learned_envelope_only_where_that_wins():
     assert [one.prior for one in denoise(tone, "supernova").signals] == ["shapeless"]
 
 
+def test_a_bounce_and_the_turbulence_after_it_are_one_signal():
+    frequencies = np.fft.rfftfreq(SIZE, 1 / RATE)
+    spectrum = gwsift.Model.load("supernova").shapes.spectra(frequencies, np.array([150]))[0]
+    bounce = np.fft.irfft(spectrum * np.exp(-2j * np.pi * frequencies * 3.6))
+    parts = seen(np.array([bounce, 0 * bounce]), 35, NAMES[:2]), seen(turbulence(), 30, NAMES[:2])
+    truth = {name: parts[0][name] + parts[1][name] for name in NAMES[:2]}
+    result = denoise(truth, "supernova")
+    assert [one.prior for one in result.candidates] == ["template and envelope"]
+    assert error(result, truth) < 0.12
+    lower, upper = (edge.value for edge in result["H1"].whitened_interval)
+    assert np.all(lower <= upper)
+    assert np.all((upper - lower)[int(3.7 * RATE) : 4 * RATE] > 0)
+
+
 def test_detectors_may_differ_in_rate_and_start():
     truth = seen(burst(), 30, NAMES[:2])
     strains = in_noise(truth)
