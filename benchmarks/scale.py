@@ -1,8 +1,8 @@
 """Time and memory of ``gwsift clean``, on one long file and on ten, as a Markdown table.
 
-    python benchmarks/scale.py [long] [many]
+    python benchmarks/scale.py [long] [many] [--duration SECONDS]
 
-It needs 8 GB of scratch space, and 3 GB of memory to make the long frame file.
+It needs 8 GB of scratch space, and 4 GB of memory for gwpy and to make the long frame file.
 """
 
 import argparse
@@ -21,6 +21,13 @@ GWSIFT = [str(Path(sys.executable).with_name("gwsift"))]
 T0, RATE, DURATION = 1_300_000_000, 16384, 4096
 # Seconds after which the simulated strain repeats. It holds four blips, as O3's data would.
 PERIOD = 256
+# What a file's cost is compared with: gwpy reads it once and whitens it.
+WHITEN = """
+import sys
+from gwpy.timeseries import TimeSeries
+how = {"name": "L1:STRAIN"} if sys.argv[1].endswith(".gwf") else {"format": "hdf5.gwosc"}
+TimeSeries.read(sys.argv[1], **how).whiten(4, 2, method="median")
+"""
 
 
 def make(path: Path, duration: int, rate: int) -> None:
@@ -48,14 +55,14 @@ def make(path: Path, duration: int, rate: int) -> None:
         file["meta/Detector"] = "L1"
         file.create_dataset(
             "strain/Strain", data=samples, chunks=(4096,), compression="gzip", compression_opts=1
-        ).attrs.update(Xstart=T0, Xspacing=1 / rate)
+        ).attrs.update(Xstart=T0, Xspacing=1 / rate, Xunits="second", Yunits="")
 
 
-def made(folder: Path, tag: str, suffix: str) -> Path:
+def made(folder: Path, tag: str, suffix: str, duration: int) -> Path:
     # A child's peak memory starts at its parent's, so this process has to stay small.
-    path = folder / f"L-L1_{tag}-{T0}-{DURATION}{suffix}"
+    path = folder / f"L-L1_{tag}-{T0}-{duration}{suffix}"
     with ProcessPoolExecutor(1) as pool:
-        pool.submit(make, path, DURATION, RATE).result()
+        pool.submit(make, path, duration, RATE).result()
     return path
 
 
@@ -84,32 +91,29 @@ def clean(paths: list[Path], output: Path, *options: object) -> Cost:
 
 
 def row(what: str, cost: Cost, remark: str = "") -> None:
-    print(f"| {what} | {cost.seconds:.2f} | {cost.peak:.0f} | {remark} |", flush=True)
+    print(f"| {what} | {cost.cpu:.1f} | {cost.peak:.0f} | {remark} |", flush=True)
 
 
-def long(folder: Path) -> None:
-    """One of GWOSC's largest files, with the report."""
+def long(folder: Path, duration: int) -> None:
+    """One of GWOSC's largest files, with the report, against gwpy on the same file."""
     for what, suffix in (("gzipped HDF5", ".hdf5"), ("one gzipped frame", ".gwf")):
-        path = made(folder, "LONG", suffix)
-        cost = clean([path], folder / "out")
+        path = made(folder, "LONG", suffix, duration)
+        cost, peer = clean([path], folder / "out"), measure(sys.executable, "-c", WHITEN, path)
         path.unlink()
-        row(f"4096 s at 16384 Hz, {what}", cost, f"{DURATION / cost.seconds:.0f} × real time")
+        row(f"{duration} s, {what}", cost, f"{cost.cpu / peer.cpu:.2f} × gwpy")
+        row("gwpy reads and whitens it", peer)
 
 
-def many(folder: Path) -> None:
+def many(folder: Path, duration: int) -> None:
     """Ten consecutive files, in one process and on two workers."""
-    paths = [made(folder, "BARE", ".hdf5")]
+    paths = [made(folder, "BARE", ".hdf5", duration)]
     for number in range(1, 10):
-        paths.append(folder / f"L-L1_BARE-{T0 + number * DURATION}-{DURATION}.hdf5")
+        paths.append(folder / f"L-L1_BARE-{T0 + number * duration}-{duration}.hdf5")
         paths[-1].hardlink_to(paths[0])
     one = clean(paths[:1], folder / "out", "--no-report")
-    row(
-        "4096 s at 16384 Hz, plain HDF5, no report",
-        one,
-        f"{DURATION / one.seconds:.0f} × real time",
-    )
+    row(f"{duration} s, plain HDF5, no report", one, f"{duration / one.cpu:.0f} × real time")
     ten = clean(paths, folder / "out", "--no-report")
-    row("Ten such files", ten, f"{ten.seconds / one.seconds:.1f} × the time of one")
+    row("Ten such files", ten, f"{ten.cpu / one.cpu:.1f} × the time of one")
     kept = [Path(shutil.move(p, folder)) for p in folder.glob("out/*") if "CLEAN" not in p.name]
     two = clean(paths, folder / "out", "--no-report", "--workers", 2)
     same = all(filecmp.cmp(path, folder / "out" / path.name, shallow=False) for path in kept)
@@ -128,11 +132,15 @@ def main() -> None:
     parts = {part.__name__: part for part in (long, many)}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; by default all")
-    chosen = [parts[name] for name in parser.parse_args().parts or parts]
-    print("| Job | Seconds | Peak MB | Ratio |\n|---|---:|---:|---|")
+    parser.add_argument(
+        "--duration", type=int, default=DURATION, help=f"of a file, a multiple of {PERIOD} s"
+    )
+    arguments = parser.parse_args()
+    chosen = [parts[name] for name in arguments.parts or parts]
+    print("| Job | CPU seconds | Peak MB | Ratio |\n|---|---:|---:|---|")
     for part in chosen:
         with tempfile.TemporaryDirectory() as folder:
-            part(Path(folder))
+            part(Path(folder), arguments.duration)
 
 
 if __name__ == "__main__":

@@ -1,3 +1,5 @@
+import io
+
 import numpy as np
 from matplotlib.figure import Figure
 
@@ -15,3 +17,16 @@ def test_both_scans_share_a_colour_scale_and_a_true_frequency_axis(run):
     np.testing.assert_allclose(2**rows, seen.frequencies)
     for label in figure.axes[0].get_yticklabels():
         assert float(label.get_text()) == 2 ** label.get_position()[1]
+
+
+def test_a_figure_that_is_drawn_on_again_shows_nothing_of_the_first_transient(run):
+    def pixels(figure):
+        image = io.BytesIO()
+        figure.savefig(image, format="rgba")
+        return image.getvalue()
+
+    first = compare(*run, run.findings.transients[0], duration=4)
+    second = compare(*run, run.findings.transients[2])
+    used = draw_transient(Figure(), first)
+    shown = pixels(used)
+    assert pixels(draw_transient(used, second)) == pixels(draw_transient(Figure(), second)) != shown

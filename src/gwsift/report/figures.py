@@ -7,6 +7,7 @@ import numpy as np
 from matplotlib import style
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
+from matplotlib.cm import ScalarMappable
 from matplotlib.colors import PowerNorm
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
@@ -56,9 +57,9 @@ STYLE: list[Any] = [
 
 def draw_scan(axes: Axes, times: np.ndarray, frequencies: np.ndarray, image: np.ndarray) -> Any:
     """A Q-scan, whose vertical coordinate is the octave: the logarithm of frequency to base two."""
-    levels = np.log2(frequencies)
+    levels, (norm, colours) = np.log2(frequencies), _snr_scale()
     drawn = axes.imshow(
-        image, "viridis", PowerNorm(1.6, 0, BRIGHTEST_SNR), aspect="auto", origin="lower",
+        image, colours, norm, aspect="auto", origin="lower",
         extent=(times[0], times[-1], levels[0], levels[-1]),
         interpolation="bilinear", interpolation_stage="data",
     )  # fmt: skip
@@ -69,24 +70,26 @@ def draw_scan(axes: Axes, times: np.ndarray, frequencies: np.ndarray, image: np.
 
 
 def draw_transient(figure: Figure, comparison: Comparison) -> Figure:
-    """Q-scans before and after on one colour scale, over the whitened data and the model."""
+    """Q-scans before and after on one colour scale, over the whitened data and the model.
+
+    A figure that shows another transient keeps its axes and ticks, which are slow to make.
+    """
     row, times = comparison.transient, comparison.times
     with style.context(STYLE):
-        figure.set_size_inches(WIDTH, 4.9)
-        lefts = 0.08, 0.53
-        scans = [add_axes(figure, left, 0.425, 0.395, 0.52) for left in lefts]
-        series = [add_axes(figure, left, 0.095, 0.395, 0.29) for left in lefts]
-        titles = (
-            f"Before: loudest tile {row.snr_before:.1f}",
-            f"After: loudest tile {row.snr_after:.1f}" if row.patch else "After: not subtracted",
-        )
-        for axes, image, title in zip(scans, comparison.scans, titles, strict=True):
-            drawn = draw_scan(axes, comparison.scan_times, comparison.frequencies, image)
-            axes.set(title=title, xticks=[])
-        scans[0].set_ylabel("Frequency (Hz)")
-        scans[1].set_title(f"Q = {comparison.q:g}", loc="right", color="#555")
-        bar = add_axes(figure, 0.937, 0.425, 0.013, 0.52)
-        figure.colorbar(drawn, bar, extend="max", ticks=[0, 2, 4, 6, 8], label="Tile SNR")
+        axes_before, axes_after, *series, _ = figure.axes or _transient_axes(figure)
+        for axes in axes_before, axes_after, *series:
+            for drawn in *axes.images, *axes.lines:
+                drawn.remove()
+        titles = {
+            axes_before: f"Before: loudest tile {row.snr_before:.1f}",
+            axes_after: (
+                f"After: loudest tile {row.snr_after:.1f}" if row.patch else "After: not subtracted"
+            ),
+        }
+        for (axes, title), image in zip(titles.items(), comparison.scans, strict=True):
+            axes.set(title=title, autoscale_on=True)
+            draw_scan(axes, comparison.scan_times, comparison.frequencies, image)
+        axes_after.set_title(f"Q = {comparison.q:g}", loc="right", color="#555")
 
         low, high = comparison.band
         label = f"data, {low:.0f}–{high:.0f} Hz"
@@ -99,10 +102,32 @@ def draw_transient(figure: Figure, comparison: Comparison) -> Figure:
             limit = max(5.0, 1.15 * np.abs(np.nan_to_num(samples)).max())
             axes.set(xlim=comparison.scan_times[[0, -1]], ylim=(-limit, limit))
             axes.set_xlabel(f"Seconds from {row.detector} GPS {row.time:.3f}")
-            axes.xaxis.set_major_locator(MaxNLocator(6))
             axes.legend(loc="upper right", borderaxespad=0.2, handlelength=1.2)
-        series[0].set_ylabel("Whitened (σ)")
     return figure
+
+
+def _transient_axes(figure: Figure) -> list[Axes]:
+    """Lay out the two scans, the two series below them, and the colour bar."""
+    figure.set_size_inches(WIDTH, 4.9)
+    lefts = 0.08, 0.53
+    scans = [add_axes(figure, left, 0.425, 0.395, 0.52) for left in lefts]
+    series = [add_axes(figure, left, 0.095, 0.395, 0.29) for left in lefts]
+    for above, below in zip(scans, series, strict=True):
+        above.set_xticks([])
+        below.xaxis.set_major_locator(MaxNLocator(6))
+        for axes in above, below:  # Or Matplotlib measures every tick to place the labels.
+            axes.xaxis.set_label_coords(0.5, -0.19)
+            axes.yaxis.set_label_coords(-0.14, 0.5)
+    scans[0].set_ylabel("Frequency (Hz)")
+    series[0].set_ylabel("Whitened (σ)")
+    bar = add_axes(figure, 0.937, 0.425, 0.013, 0.52)
+    scale = ScalarMappable(*_snr_scale())
+    figure.colorbar(scale, bar, extend="max", ticks=[0, 2, 4, 6, 8], label="Tile SNR")
+    return figure.axes
+
+
+def _snr_scale() -> tuple[PowerNorm, str]:
+    return PowerNorm(1.6, 0, BRIGHTEST_SNR), "viridis"
 
 
 def draw_spectra(figure: Figure, spectra: Spectra) -> Figure:

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import jinja2
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 from gwsift.jobs.findings import Findings
@@ -44,10 +45,11 @@ def write_report(
     rows = sorted((row for one in summaries for row in one.transients), key=lambda row: row.time)
     numbers = {id(row): number for number, row in enumerate(rows, 1)}
     pictures: dict[int, str] = {}
+    figure = FigureCanvasAgg(Figure(dpi=DPI)).figure  # One canvas measures each text only once.
     for row in worth_a_picture(rows):
         name = detectors[id(row)]
         comparison = compare(sources[name], findings[name], row)
-        pictures[numbers[id(row)]] = _embedded(figures.draw_transient(Figure(), comparison))
+        pictures[numbers[id(row)]] = _embedded(figures.draw_transient(figure, comparison))
     spectra = {
         name: compare_spectra(source, findings[name])
         for name, source in sources.items()
