@@ -6,7 +6,7 @@ import pickle
 import bilby
 import numpy as np
 import pytest
-from bilby.core.prior import PriorDict, Uniform
+from bilby.core.prior import Gaussian, PriorDict, Uniform
 from scipy.special import logsumexp
 
 from gwsift import GwsiftError
@@ -127,6 +127,29 @@ def test_marginalising_time_and_phase_equals_the_sum(ours, phase):
     point = TRUTH | {"geocent_time": priors["geocent_time"]}
     exact = logsumexp(logs, b=2 / RATE / 0.1 / len(phases))
     assert summed.log_likelihood_ratio(point) == pytest.approx(exact, abs=0.02)
+
+
+def test_time_is_marginalised_under_a_prior_without_bounds(ours):
+    prior = Gaussian(TIME, 0.02)
+    priors = PriorDict({"geocent_time": prior})
+    summed = GlitchMarginalized(detectors(), waveforms(), True, priors=priors, jitter_time=False)
+    times = TIME + np.arange(-25, 26) * 2 / RATE
+    logs = [ours.log_likelihood_ratio(TRUTH | {"geocent_time": time}) for time in times]
+    point = TRUTH | {"geocent_time": priors["geocent_time"]}
+    exact = logsumexp(logs, b=2 / RATE * prior.prob(times))
+    assert summed.log_likelihood_ratio(point) == pytest.approx(exact, abs=0.05)
+    drawn = summed.generate_time_sample_from_marginalized_likelihood(None, point)
+    assert drawn == pytest.approx(TIME, abs=0.005)
+
+
+def test_a_glitch_may_be_named_in_text_as_bilby_pipe_passes_it():
+    def named(time):
+        ours = GlitchMarginalized(
+            detectors(), waveforms(), trigger_time=TIME, glitches={"L1": [time]}
+        )
+        return ours.log_likelihood(TRUTH)
+
+    assert named(str(TIME - 0.02)) == named(TIME - 0.02)
 
 
 def test_a_marginalised_time_is_drawn_from_its_posterior(ours):

@@ -80,6 +80,9 @@ class GlitchMarginalized(GravitationalWaveTransient):
             phase_marginalization=phase_marginalization,
             priors=priors,
             distance_marginalization_lookup_table=distance_marginalization_lookup_table,
+            calibration_lookup_table=calibration_lookup_table,
+            number_of_response_curves=number_of_response_curves,
+            starting_index=starting_index,
             jitter_time=jitter_time,
             reference_frame=reference_frame,
             time_reference=time_reference,
@@ -191,9 +194,10 @@ class GlitchMarginalized(GravitationalWaveTransient):
 
     def _delays(self) -> tuple[int, int]:
         """The first of Bilby's times that any jitter may bring into the prior, and their number."""
-        prior, start = self.priors["geocent_time"], self.interferometers.start_time
+        prior, ifos = self.priors["geocent_time"], self.interferometers
         first, last = (
-            int((time - start) / self._delta_tc) for time in (prior.minimum, prior.maximum)
+            int(min(max(time - ifos.start_time, 0), ifos.duration) / self._delta_tc)
+            for time in (prior.minimum, prior.maximum)  # A Gaussian's are infinite.
         )
         return first - 3, last - first + 7
 
