@@ -12,7 +12,7 @@ from gwpy.timeseries import TimeSeriesDict
 import gwsift
 from gwsift import GwsiftError
 from gwsift.batch.products import Products
-from gwsift.batch.record import SavedFindings
+from gwsift.batch.saved import SavedFindings
 from gwsift.io.formats import FORMATS, write_series
 from gwsift.io.reading import survey
 from gwsift.strain.series import Strain

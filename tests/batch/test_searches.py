@@ -43,7 +43,7 @@ def test_an_independent_detector_may_change_its_rate_while_another_runs(night, b
 def test_gwpy_and_pycbc_read_the_bad_segments(brief, tmp_path):
     absent = tmp_path / f"L-L1_SIM-{T0 + 5000}-16.hdf5"
     settings = gwsift.Settings(glitches={"L1": [T0 + 1004]})  # There is none, so it is flagged.
-    gwsift.clean_files(survey([*brief.values(), absent]), tmp_path, settings, report=False)
+    run = gwsift.clean_files(survey([*brief.values(), absent]), tmp_path, settings, report=False)
     path = str(tmp_path / "segments.xml")
     flags = DataQualityDict.read(path)
 
@@ -55,6 +55,9 @@ def test_gwpy_and_pycbc_read_the_bad_segments(brief, tmp_path):
     assert seconds(flags["L1:GWSIFT_FLAGGED:1"].active) == [(1003.75, 1004.25)]
     assert seconds(flags["H1:GWSIFT_BAD:1"].active) == [(0, 0.25), (15.75, 16)]
     assert seconds(flags["L1:GWSIFT_UNSEARCHED:1"].active)[-1] == (5000, 5016)
+    livingston = run.summaries[1]
+    assert seconds(livingston.unsearched) == seconds(flags["L1:GWSIFT_UNSEARCHED:1"].active)[:-1]
+    assert (livingston.seconds_searched, livingston.seconds_unsearched) == (46.5, 1.5)
     for name, flag in flags.items():
         theirs = veto.select_segments_by_definer(path, flag.tag, flag.ifo)
         assert seconds(theirs) == seconds(flag.active), name

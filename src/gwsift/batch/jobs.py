@@ -7,9 +7,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from gwsift.batch.identity import as_json
 from gwsift.batch.marks import Valid
 from gwsift.batch.products import Draws, Products
-from gwsift.batch.record import as_json, describe_job, describe_piece, write_record
+from gwsift.batch.record import describe_job, describe_piece, write_record
 from gwsift.batch.segments import REACH, settings_for
 from gwsift.errors import GwsiftError, describe
 from gwsift.inference.block import PADDING
@@ -83,7 +84,7 @@ class Job:
         for result in results:
             if piece.path in result.unreadable:
                 raise GwsiftError(result.unreadable[piece.path])
-            found.extend(result.findings[piece.name[:2]])
+            found.extend(result.findings[piece.detector])
         start, end = piece.t0, end_time(piece)
 
         def reaches_in(patch: Patch | None) -> bool:
@@ -140,15 +141,12 @@ def plan_jobs(
     blocks = [Block(span, near(*span), settings) for span in spans]
     files, jobs = {piece: describe_piece(piece) for piece in pieces}, []
     for piece in pieces:
-        products, start, end = (
-            Products(piece, format or piece.format, draws),
-            piece.t0,
-            end_time(piece),
-        )
+        products = Products(piece, format or piece.format, draws)
+        start, end = piece.t0, end_time(piece)
         context = [other for one in near(start, end).values() for other in one.pieces]
         first = bisect_right(spans, start - PATCH_REACH, key=lambda span: span[1])
         last = bisect_left(spans, end + PATCH_REACH, key=lambda span: span[0])
-        recording = recordings[piece.name[:2]]
+        recording = recordings[piece.detector]
         description = describe_job(products, context, spans[first:last], described, files)
         offset, joined = recording.index(start), len(recording.pieces) > 1
         jobs.append(Job(products, offset, joined, description, blocks[first:last]))

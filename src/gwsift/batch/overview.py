@@ -8,9 +8,9 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import NamedTuple
 
-from gwsift.batch.identity import build, checksum
+from gwsift.batch.identity import as_json, build, checksum
 from gwsift.batch.products import Products
-from gwsift.batch.record import SavedFindings, as_json
+from gwsift.batch.saved import SavedFindings
 from gwsift.batch.segments import split
 from gwsift.errors import GwsiftError
 from gwsift.io.output import write_csv
@@ -49,7 +49,7 @@ def plan_pages(segments: list[list[Piece]]) -> dict[str, list[Piece]]:
             pages[f"report-{pieces[0].t0:.0f}.html"] = pieces
         except GwsiftError:  # Judged by itself, a detector may change its rate while another runs.
             for own in (each for each in segments if each[0] in pieces):
-                pages[f"report-{own[0].t0:.0f}-{own[0].name[:2]}.html"] = own
+                pages[f"report-{own[0].t0:.0f}-{own[0].detector}.html"] = own
     return pages if len(pages) != 1 else {REPORT: pages.popitem()[1]}
 
 

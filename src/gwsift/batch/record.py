@@ -4,31 +4,21 @@ It is the last of a file's outputs to appear, so it also tells a later run that 
 """
 
 import dataclasses
-import hashlib
 import json
-import math
 from collections.abc import Iterable, Mapping
 from enum import Enum, auto
-from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from gwsift import __version__
-from gwsift.batch.identity import build, checksum, fingerprint
+from gwsift.batch.identity import as_json, build, checksum, fingerprint
 from gwsift.batch.products import Products
 from gwsift.io.formats import FORMATS
 from gwsift.io.output import writing
-from gwsift.io.piece import File, Piece
-from gwsift.io.recording import Recording
-from gwsift.io.spectra import read_spectrum
-from gwsift.jobs.findings import COLUMNS, Findings, Stretch, Transient, Verdict
-from gwsift.jobs.patches import Patch
-from gwsift.jobs.review import Review, Trace
+from gwsift.io.piece import Piece
+from gwsift.jobs.findings import COLUMNS, Findings
 from gwsift.strain.segment import Span
 from gwsift.strain.series import end_time
-from gwsift.strain.spectrum import Spectrum
 
 # What comes of a record that is missing or damaged.
 _NO_RECORD = (OSError, ValueError, KeyError, TypeError)
@@ -90,24 +80,6 @@ def _fingerprint(path: Path) -> str | None:
         return None
 
 
-def as_json(value: Any) -> Any:
-    """A value, such as the settings, in JSON's types, with a checksum in place of each array."""
-    if dataclasses.is_dataclass(value):
-        return {f.name: as_json(getattr(value, f.name)) for f in dataclasses.fields(value)}
-    match value:
-        case Mapping():
-            return {str(key): as_json(item) for key, item in value.items()}
-        case list() | tuple():
-            return list(map(as_json, value))
-        case np.ndarray():
-            return f"sha256:{hashlib.sha256(value.tobytes()).hexdigest()}"
-        case np.generic():
-            return as_json(value.item())
-        case None | int() | float() if math.isfinite(value or 0):
-            return value
-    return str(value)  # JSON has no NaN.
-
-
 def write_record(
     folder: Path, products: Products, job: dict[str, Any], findings: Findings, unreadable: list[str]
 ) -> None:
@@ -136,7 +108,7 @@ def write_record(
 def state_of(folder: Path, products: Products, job: dict[str, Any]) -> State:
     """Whether the folder holds the whole result of just this job."""
     try:
-        record = _read(folder, products)
+        record = read_record(folder, products)
         sizes = {name: (folder / name).stat().st_size for name in record["outputs"]}
         if record["job"] != job or sizes != record["outputs"]:
             return State.MISSING
@@ -148,74 +120,13 @@ def state_of(folder: Path, products: Products, job: dict[str, Any]) -> State:
 def outputs_on_record(folder: Path, products: Products) -> set[str]:
     """The files, in whatever format, that the record in these products' place speaks of."""
     try:
-        listed = set(_read(folder, products)["outputs"])
+        listed = set(read_record(folder, products)["outputs"])
     except _NO_RECORD:
         return set()
     possible = (dataclasses.replace(products, format=form).names() for form in FORMATS)
     return listed & set().union(*possible)
 
 
-def _read(folder: Path, products: Products) -> Any:
+def read_record(folder: Path, products: Products) -> Any:
+    """The record that stands in these products' place."""
     return json.loads((folder / products.name("record")).read_text())
-
-
-class SavedFindings(Findings):
-    """One detector's findings, whose patches and spectra stay on disk however long the run."""
-
-    def __init__(self, folder: Path, recording: Recording, finished: list[Products]) -> None:
-        super().__init__()
-        self._folder, self._recording = folder, recording
-        self._finished = {products.piece: products for products in finished}
-        # Of short files, only the first that a spectrum was used for has it.
-        paths = [folder / products.name("asd") for products in finished]
-        saved = {path: _SavedSpectrum(File.at(path)) for path in paths if path.exists()}
-        spectrum = next(iter(saved.values()), None)
-        for products, path in zip(finished, paths, strict=True):
-            record, spectrum = _read(folder, products), saved.get(path, spectrum)
-            self.transients += map(_transient, record["transients"])
-            self.reviews += map(_review, record["reviews"])
-            self.stretches += [
-                Stretch(span["start"], span["end"], spectrum, tuple(span["band"]))
-                for span in record["searched"]
-                if spectrum is not None
-            ]
-
-    def glitch_model(self, start: int, stop: int) -> np.ndarray:
-        models = tuple(
-            self._finished[piece].glitch_model(self._folder)
-            for piece in self._recording.covering(start, stop)
-        )
-        return np.nan_to_num(dataclasses.replace(self._recording, pieces=models).read(start, stop))
-
-
-def _transient(saved: dict[str, Any]) -> Transient:
-    row = {name: kind(saved[name]) for name, kind in COLUMNS.items()}
-    row["verdict"] = Verdict(row["verdict"])
-    # The samples are in the glitch model's file.
-    changed = row["verdict"] in (Verdict.SUBTRACTED, Verdict.PARTIAL)
-    return Transient(**row, patch=Patch(0, np.empty(0)) if changed else None)
-
-
-def _review(saved: dict[str, Any]) -> Review:
-    known = {name: value for name, value in saved.items() if value is not None}
-    known["signal"] = saved["signal"] and Trace(*saved["signal"])
-    return Review(**known)
-
-
-class _SavedSpectrum(Spectrum):
-    """A spectrum that is read from its file when it is used."""
-
-    _file: File
-
-    def __init__(self, file: File) -> None:
-        object.__setattr__(self, "_file", file)
-
-    def __getattr__(self, name: str) -> Any:
-        if name.startswith("_"):
-            raise AttributeError(name)
-        return getattr(_read_spectrum(self._file), name)
-
-
-@lru_cache(maxsize=1)
-def _read_spectrum(file: File) -> Spectrum:
-    return read_spectrum(file.path)

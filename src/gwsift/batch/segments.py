@@ -35,13 +35,13 @@ def judged_together(pieces: list[Piece], independent: bool) -> list[list[Piece]]
     """The segments of a run: of all detectors at once, or of each by itself."""
     if not independent:
         return split(pieces)
-    detectors = sorted({piece.name[:2] for piece in pieces})
-    return [each for name in detectors for each in split(p for p in pieces if p.name[:2] == name)]
+    detectors = sorted({piece.detector for piece in pieces})
+    return [each for name in detectors for each in split(p for p in pieces if p.detector == name)]
 
 
 def spans_given(found: Survey) -> list[tuple[str, Span]]:
     """The detector and the span of each input, by its name if it cannot be read."""
-    spans = [(piece.name[:2], (piece.t0, end_time(piece))) for piece in found.pieces]
+    spans = [(piece.detector, (piece.t0, end_time(piece))) for piece in found.pieces]
     for failure in found.failures:
         detector, span = detector_in_name(failure.path), span_in_name(failure.path)
         spans += [(detector, (span[0], sum(span)))] if detector and span else []
@@ -56,7 +56,7 @@ def overlaps(source: Source, start: float, end: float) -> bool:
 def settings_for(pieces: list[Piece], settings: Settings) -> Settings:
     """The settings, less the named times, spectra and waveforms that concern other files."""
     start, end = min(piece.t0 for piece in pieces), max(map(end_time, pieces))
-    detectors = {piece.name[:2] for piece in pieces}
+    detectors = {piece.detector for piece in pieces}
     return replace(
         settings,
         signals=tuple(time for time in settings.signals if start <= time <= end),
@@ -83,9 +83,9 @@ def check_named_times(pieces: list[Piece], unreadable: list[Path], settings: Set
         for time in times:
             if not any(start <= time <= end for start, end in spans):
                 raise GwsiftError(f"the {kind} at GPS {time} is outside the data, {extent}")
-    check_detectors(settings, {piece.name[:2] for piece in pieces})
+    check_detectors(settings, {piece.detector for piece in pieces})
     for name, waveform in settings.waveform.items():
-        own = (piece for piece in pieces if piece.name[:2] == name)
+        own = (piece for piece in pieces if piece.detector == name)
         if not any(overlaps(piece, waveform.t0, end_time(waveform)) for piece in own):
             raise GwsiftError(
                 f"the waveform for {name} starts at GPS {waveform.t0}, outside the data, {extent}"

@@ -9,13 +9,10 @@ import typer
 from typer import Option
 
 from gwsift.cli import options
+from gwsift.errors import GwsiftError
 
 if TYPE_CHECKING:
-    from gwsift.batch.run import Run
     from gwsift.inference.scenes import NamedGlitch
-
-# Outputs that are named one by one. More are counted.
-MAX_NAMED = 8
 
 
 def clean(
@@ -36,12 +33,8 @@ def clean(
         list[str] | None,
         Option(metavar="[IFO:]FILE", help="Your best fit to the signal, as the detector saw it."),
     ] = None,
-    model: Annotated[
-        str | None, Option(metavar="FILE", help="A glitch model from 'gwsift train'.")
-    ] = None,
-    band: Annotated[
-        tuple[float, float] | None, Option(metavar="LOW HIGH", help="Search and fit only here, Hz.")
-    ] = None,
+    model: options.GlitchModel = None,
+    band: options.Band = None,
     asd: options.Asd = None,
     psd: options.Psd = None,
     whitened: options.Whitened = False,
@@ -84,6 +77,7 @@ def clean(
     For a search's time slides that is not safe: pass --independent.
     """
     from gwsift.batch.run import clean_files
+    from gwsift.cli.table import print_run
     from gwsift.io.reading import read, survey
     from gwsift.io.times import to_gps
     from gwsift.jobs.settings import Settings
@@ -100,7 +94,7 @@ def clean(
         time = found.event_time
         if time and any(piece.t0 <= time <= end_time(piece) for piece in found.pieces):
             signals = (*signals, time)
-        detectors = sorted({piece.name[:2] for piece in found.pieces})
+        detectors = sorted({piece.detector for piece in found.pieces})
         fits = options.by_detector(waveform, detectors, shared=False)
         settings = Settings(
             signals=signals,
@@ -111,8 +105,7 @@ def clean(
             model=Model.load(model) if model else None,
             whitened=whitened,
         )
-        spectra = options.by_detector([*(asd or []), *(psd or [])], detectors)
-        others = [*spectra.values(), *fits.values()]
+        others = [*options.spectrum_files(asd, psd, detectors), *fits.values()]
         run = clean_files(
             found,
             output,
@@ -137,7 +130,6 @@ def clean(
 
 
 def _named_glitch(text: str) -> "NamedGlitch":
-    from gwsift.errors import GwsiftError
     from gwsift.inference.scenes import NamedGlitch
     from gwsift.io.times import to_gps
 
@@ -146,28 +138,6 @@ def _named_glitch(text: str) -> "NamedGlitch":
         raise GwsiftError(f"--glitch takes [IFO:]TIME[@LOW-HIGH], not {text!r}")
     detector, time, low, high = found.groups("")
     return NamedGlitch(to_gps(time), detector.upper(), (float(low), float(high)) if low else None)
-
-
-def print_run(run: "Run") -> None:
-    """Print what was found, and where the results are."""
-    from gwsift.cli.table import print_reviews, print_summaries, print_transients
-
-    terminal = options.console()
-    print_transients(run.transients)
-    terminal.print()
-    print_summaries(run.summaries)
-    print_reviews(run.reviews)
-    if run.reused:
-        terminal.print(f"Already cleaned and left as they were: {run.reused} (--overwrite redoes).")
-    names = [path.name for path in run.outputs]
-    if len(names) > MAX_NAMED:
-        names[2:-4] = [f"... {len(names) - 6} more"]
-    terminal.print(f"\nResults in {run.outputs[0].parent}:", *names, sep="\n  ")
-    if run.others:
-        more = f" and {len(run.others) - 1} more" if len(run.others) > 1 else ""
-        terminal.print(f"! Left by other runs, and not in the table: {run.others[0].name}{more}")
-    if run.frame_channels:
-        terminal.print(f"The cleaned strain is in channel {' and '.join(run.frame_channels)}.")
 
 
 def _complain(causes: Iterable[str]) -> None:

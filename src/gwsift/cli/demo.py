@@ -3,7 +3,6 @@
 from pathlib import Path
 
 from gwsift.cli import options
-from gwsift.cli.clean import print_run
 from gwsift.errors import GwsiftError
 
 NOTE = "These data are simulated by gwsift demo: Gaussian noise, three glitches and a merger."
@@ -15,7 +14,9 @@ def demo(
     """Simulate strain with glitches and a merger, clean it, and save pictures. Needs no network."""
     from matplotlib.figure import Figure
 
-    from gwsift.batch.run import TABLE, clean_files
+    from gwsift.batch.overview import REPORT, TABLE
+    from gwsift.batch.run import clean_files
+    from gwsift.cli.table import print_run
     from gwsift.io.formats import write_series
     from gwsift.io.names import file_name
     from gwsift.io.output import check_writable, staged, writing
@@ -26,7 +27,7 @@ def demo(
     from gwsift.report.showcase import INJECTIONS, START, showcase
 
     # An earlier demo is replaced without asking, but not the results of real data.
-    page = output / "report.html"
+    page = output / REPORT
     is_demo = page.is_file() and NOTE.encode() in page.read_bytes()
     check_writable([page, output / TABLE], (), overwrite or is_demo)
 

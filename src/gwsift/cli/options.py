@@ -54,6 +54,13 @@ Psd = Annotated[
     list[str] | None,
     Option("--psd", metavar="[IFO:]FILE", help="The noise's power spectral density."),
 ]
+GlitchModel = Annotated[
+    str | None, Option("--model", metavar="FILE", help="A glitch model from 'gwsift train'.")
+]
+Band = Annotated[
+    tuple[float, float] | None,
+    Option("--band", metavar="LOW HIGH", help="Search and fit only here, Hz."),
+]
 Whitened = Annotated[bool, Option("--whitened", help="The strain is already whitened.")]
 TimeUnit = Annotated[
     str | None,
@@ -139,6 +146,13 @@ def _whose(value: str, detectors: list[str]) -> GwsiftError:
     return GwsiftError(f"say which detector {value!r} is for, as in {detectors[0]}:{value}")
 
 
+def spectrum_files(
+    asd: list[str] | None, psd: list[str] | None, detectors: Iterable[str]
+) -> list[Path]:
+    """The files that ``--asd`` and ``--psd`` name, of which a detector may have only one."""
+    return list(by_detector([*(asd or []), *(psd or [])], detectors).values())
+
+
 def read_spectra(
     asd: list[str] | None, psd: list[str] | None, detectors: Iterable[str]
 ) -> "dict[str, Spectrum]":
@@ -148,7 +162,7 @@ def read_spectra(
 
     detectors, values = list(detectors), [*(asd or []), *(psd or [])]
     chosen: dict[str, Spectrum] = {}
-    by_detector(values, detectors)  # Refuses two files for one detector.
+    spectrum_files(asd, psd, detectors)  # Refuses two files for one detector.
     for value in values:
         files = by_detector([value], detectors)
         path = next(iter(files.values()))

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from rich.console import Console
 
+from gwsift.batch.run import Run
 from gwsift.cli.options import console
 from gwsift.jobs.findings import Transient, Verdict
 from gwsift.jobs.review import Review
@@ -13,6 +14,8 @@ from gwsift.report.summary import Summary, worth_a_picture
 MAX_ROWS = 40
 # Spans of unsearched time that are spelled out for one detector.
 MAX_SPANS = 3
+# Outputs that are named one by one. More are counted.
+MAX_NAMED = 8
 
 _STYLES = {
     Verdict.PARTIAL: "bold yellow",
@@ -22,6 +25,26 @@ _STYLES = {
 }
 _NEED_A_LOOK = (Verdict.PARTIAL, Verdict.FLAGGED)
 _LINE = "{:1} {:3} {:>14} {:>7} {:>9} {:>7} {:>6}  {:10}  {}"
+
+
+def print_run(run: Run) -> None:
+    """Print what was found, and where the results are."""
+    terminal = console()
+    print_transients(run.transients)
+    terminal.print()
+    print_summaries(run.summaries)
+    print_reviews(run.reviews)
+    if run.reused:
+        terminal.print(f"Already cleaned and left as they were: {run.reused} (--overwrite redoes).")
+    names = [path.name for path in run.outputs]
+    if len(names) > MAX_NAMED:
+        names[2:-4] = [f"... {len(names) - 6} more"]
+    terminal.print(f"\nResults in {run.outputs[0].parent}:", *names, sep="\n  ")
+    if run.others:
+        more = f" and {len(run.others) - 1} more" if len(run.others) > 1 else ""
+        terminal.print(f"! Left by other runs, and not in the table: {run.others[0].name}{more}")
+    if run.frame_channels:
+        terminal.print(f"The cleaned strain is in channel {' and '.join(run.frame_channels)}.")
 
 
 def print_transients(transients: Sequence[Transient]) -> None:
@@ -60,10 +83,8 @@ def print_summaries(summaries: Iterable[Summary]) -> None:
     terminal = console()
     for one in summaries:
         counts = [f"{one.counts[verdict]} {verdict}" for verdict in Verdict if one.counts[verdict]]
-        searched = one.end - one.start - one.seconds_unsearched
-        terminal.print(
-            f"{one.channel}: {', '.join(counts) or 'nothing found'} in {searched:.1f} s searched"
-        )
+        found = ", ".join(counts) or "nothing found"
+        terminal.print(f"{one.channel}: {found} in {one.seconds_searched:.1f} s searched")
         if one.unsearched:
             spans = [f"{start:.2f} to {end:.2f}" for start, end in one.unsearched[:MAX_SPANS]]
             more = len(one.unsearched) - len(spans)

@@ -117,7 +117,7 @@ def train(
         data = join_stretches(found.pieces)
         origin["detectors"] = detectors = sorted({name for each in data for name in each})
         settings["asd"] = options.read_spectra(asd, psd, detectors) or None
-        inputs += options.by_detector([*(asd or []), *(psd or [])], detectors).values()
+        inputs += options.spectrum_files(asd, psd, detectors)
         inputs += [piece.path for piece in found.pieces]
 
     with staged(output.parent, inputs, overwrite) as stage, options.progress_bar() as show:

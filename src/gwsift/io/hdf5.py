@@ -43,7 +43,7 @@ class Hdf5Piece(Piece):
     def masks(self) -> list[Mask]:
         masks = []
         with h5py.File(self.path) as file:
-            for key, channel in _mask_channels(file, self.name[:2]).items():
+            for key, channel in _mask_channels(file, self.detector).items():
                 rate, t0 = _timing(file[key])[1]
                 if rate and t0 is not None:
                     values = file[key][: max(math.ceil((end_time(self) - t0) * rate), 0)]

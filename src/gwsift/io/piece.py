@@ -112,6 +112,11 @@ class Piece(ABC):
     def path(self) -> Path:
         return self.file.path
 
+    @property
+    def detector(self) -> str:
+        """The prefix that `survey` has given its name."""
+        return self.name[:2]
+
     def read(self, start: int, stop: int) -> np.ndarray:
         """Samples ``start`` to ``stop``, as float64."""
         with reading(self.path):

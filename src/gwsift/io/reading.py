@@ -197,8 +197,8 @@ def _check_all_found(
     for detector in detectors:
         if all(detector != detector_of(name) for name in names):
             raise GwsiftError(f"no file holds strain of {detector}")
-    for detector in {name[:2] for name in names} - {piece.name[:2] for piece in kept}:
-        own = [piece for piece in whole if piece.name[:2] == detector]
+    for detector in {name[:2] for name in names} - {piece.detector for piece in kept}:
+        own = [piece for piece in whole if piece.detector == detector]
         raise GwsiftError(
             f"GPS {span[0]} to {span[1]} is outside the data: {detector} covers "
             f"{min(piece.t0 for piece in own)} to {max(map(end_time, own))}"

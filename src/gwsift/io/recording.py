@@ -78,7 +78,7 @@ def join(pieces: Iterable[Piece]) -> dict[str, Recording]:
     """One recording for each detector."""
     by_detector = defaultdict(list)
     for piece in sorted(pieces, key=lambda piece: piece.t0):
-        by_detector[piece.name[:2]].append(piece)
+        by_detector[piece.detector].append(piece)
     return {detector: _join(by_detector[detector]) for detector in sorted(by_detector)}
 
 
@@ -91,7 +91,7 @@ def join_stretches(pieces: Iterable[Piece]) -> list[dict[str, Recording]]:
         if piece.t0 > end + 1:
             start = piece.t0
             rates.clear()
-        end, known = max(end, end_time(piece)), rates[piece.name[:2]]
+        end, known = max(end, end_time(piece)), rates[piece.detector]
         known += [] if piece.sample_rate in known else [piece.sample_rate]
         sets[start, known.index(piece.sample_rate)].append(piece)
     return [join(each) for each in sets.values()]
@@ -104,7 +104,7 @@ def _join(pieces: list[Piece]) -> Recording:
         gap = (later.t0 - end_time(earlier)) * rate
         if gap < -SAME_SAMPLE:
             raise GwsiftError(
-                f"{both} both hold {first.name[:2]} at GPS {later.t0}; give one of them, "
+                f"{both} both hold {first.detector} at GPS {later.t0}; give one of them, "
                 "or name their detectors with --detector"
             )
         if later.sample_rate != rate:

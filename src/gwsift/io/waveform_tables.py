@@ -10,6 +10,7 @@ from gwsift.errors import GwsiftError
 from gwsift.io.tables import Table
 from gwsift.limits import MIN_SAMPLE_RATE
 from gwsift.models.catalog import Waveform
+from gwsift.priors.inspiral import SOLAR_SECONDS
 
 # Names as `name_key` reduces them: "t/M" is "tm", and "Re(h22)" is "re".
 TIME_NAMES = ("time", "times", "t", "ttb", "ts", "tms", "tm", "timems", "timem")
@@ -18,7 +19,6 @@ CROSS_NAMES = ("hcross", "hc", "hx")
 IMAGINARY_NAMES = ("imag", "im", "imh", "him", "himag", "imaginary")
 
 SECONDS = {"s": 1.0, "ms": 1e-3, "us": 1e-6}
-SOLAR_MASS_SECONDS = 4.925490947641267e-6  # GM/c³, as LALSuite's MTSUN_SI.
 _SPELLINGS = {"sec": "s", "seconds": "s", "msec": "ms", "milliseconds": "ms", "μs": "us", "m": "M"}
 # Unlabelled times are seconds only if a waveform then lasts less than this. A supernova of
 # 100 ms, in milliseconds, would last 100; so would a merger of 100 M.
@@ -119,4 +119,4 @@ def _seconds(table: Table, column: int, clock: Clock) -> dict[str, float]:
     if not clock.masses:
         raise GwsiftError(f"{table.origin} has times in M; state the total mass")
     several = len(clock.masses) > 1
-    return {f"_M{m:g}" if several else "": m * SOLAR_MASS_SECONDS for m in clock.masses}
+    return {f"_M{m:g}" if several else "": m * SOLAR_SECONDS for m in clock.masses}

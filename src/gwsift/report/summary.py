@@ -24,7 +24,7 @@ SHARES = {
 
 
 class Summary(NamedTuple):
-    """One detector's part of a run. Times are GPS."""
+    """One detector's part of a run. Times are GPS, and ``between`` is seconds with no input."""
 
     detector: str
     channel: str
@@ -33,6 +33,11 @@ class Summary(NamedTuple):
     end: float
     unsearched: list[tuple[float, float]]
     transients: list[Transient]
+    between: float = 0.0
+
+    @property
+    def seconds_searched(self) -> float:
+        return self.end - self.start - self.between - self.seconds_unsearched
 
     @property
     def seconds_unsearched(self) -> float:
@@ -57,17 +62,22 @@ def summarise(detector: str, source: Source, findings: Findings) -> Summary:
 
 
 def combined(summaries: Iterable[Summary]) -> list[Summary]:
-    """One summary for each detector and rate, of stretches that are in order of time."""
+    """One summary for each detector and rate, of stretches that are in order of time.
+
+    The time between stretches was never given to clean, so it does not count as unsearched.
+    """
     groups = defaultdict(list)
     for one in summaries:
         groups[one.detector, one.sample_rate].append(one)
     result = []
     for group in groups.values():
-        between = [(earlier.end, later.start) for earlier, later in pairwise(group)]
-        unsearched = union([*between, *(span for one in group for span in one.unsearched)])
-        rows = [row for one in group for row in one.transients]
-        spans = [(start, end) for start, end in unsearched]
-        result.append(group[0]._replace(end=group[-1].end, unsearched=spans, transients=rows))
+        whole = group[0]._replace(
+            end=group[-1].end,
+            unsearched=[span for one in group for span in one.unsearched],
+            transients=[row for one in group for row in one.transients],
+            between=sum(later.start - earlier.end for earlier, later in pairwise(group)),
+        )
+        result.append(whole)
     return sorted(result, key=lambda one: one.detector)
 
 
