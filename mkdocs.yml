@@ -11,6 +11,7 @@ nav:
       - parameter-estimation.md
       - recovering.md
       - training.md
+      - live.md
       - scale.md
       - sparse-coding.md
   - Formats:
@@ -27,6 +28,7 @@ nav:
       - benchmarks/paper2016.md
       - benchmarks/training.md
       - benchmarks/engine.md
+      - benchmarks/stream.md
       - benchmarks/scale.md
       - benchmarks/timing.md
   - api.md

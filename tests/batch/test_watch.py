@@ -117,6 +117,17 @@ def test_a_late_a_damaged_and_a_missing_frame_stop_nothing(deliver, strain):
     assert 17.4 in rows("subtracted")
 
 
+def test_a_first_frame_that_is_damaged_and_one_at_another_rate_stop_nothing(deliver, strain):
+    deliver([1, 2, 4])
+    Path(f"in/H-H1_llhoft-{GPS}-1.gwf").touch()
+    halved = {"H1:GDS-CALIB_STRAIN": strain[3, ::2].copy()}
+    gwframe.write(f"in/H-H1_llhoft-{GPS + 3}-1.gwf", halved, GPS + 3, RATE / 2, name="H1")
+    list(follow())
+    assert set(written()) == {1, 2, 3, 4}
+    assert np.array_equal(written()[3], strain[3, ::2])
+    assert (rows("not read"), rows("cannot follow")) == ([0.5], [3.5])
+
+
 def test_a_frame_waits_for_a_detector_that_has_kept_up_but_not_for_long(deliver):
     box = inbox.Inbox([Path("in")])
 

@@ -1,5 +1,7 @@
 import math
+from dataclasses import replace
 from itertools import count, pairwise
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -7,8 +9,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import gwsift
-from gwsift.jobs.live import agenda, step
+from gwsift.jobs.live import agenda, draft, leading_edge, step
+from gwsift.jobs.live.lane import flag
+from gwsift.jobs.patches import Patch
 from gwsift.strain.series import Strain
+from gwsift.strain.tiles import Tiles
 
 RATE, GPS = 1024, 1_300_000_000.0
 
@@ -261,3 +266,53 @@ def test_a_buffer_that_the_caller_reuses_is_copied(noise):
         buffer[:] = second
         results.append(stream.push(buffer))
     assert np.array_equal(joined([*results, stream.close()]), noise[: 5 * RATE])
+
+
+@pytest.fixture
+def runs(monkeypatch):
+    """One entry for each time that the core is woken."""
+    calls, explain = [], step.explain
+    monkeypatch.setattr(step, "explain", lambda *given: calls.append(1) or explain(*given))
+    return calls
+
+
+def test_noise_wakes_the_core_only_at_the_end(noise, runs):
+    assert not Run(noise).rows
+    assert len(runs) <= 2
+
+
+def test_an_inspiral_is_not_fitted_again_every_second(scene, noise, runs):
+    assert not Run(noise + scene.merger(30.0, 110, (1.6, 1.4))).model.any()
+    assert len(runs) < 9
+
+
+def test_short_chunks_do_not_have_an_arch_fitted_at_each(scene, noise, runs):
+    arch = scene.arch(60, 18, 38, 4.0, 22.3)
+    assert snr(scene, Run(noise + arch, 1 / 16).model - arch) < 27
+    assert len(runs) < 12
+
+
+def test_a_glitch_that_is_not_due_is_not_settled_on_a_glimpse():
+    young = replace(flag("H1", (9.2, 9.3), ""), patch=Patch(0, np.ones(1)))
+    older = replace(young, start=8.7, end=8.8)
+    done, running, settled = draft._triage([older, young], 10.0, 8.5, True)
+    assert (done, running) == ([older], [])
+    assert 8.8 <= settled < 9.2
+
+
+def test_a_tone_that_falls_late_is_partial_for_what_had_left(scene, noise):
+    position = np.clip((scene.times - 19) / 6, 0, 1)
+    pitch = 40 - 150 * np.maximum(position - 0.65, 0) ** 2
+    tone = np.sin(2 * np.pi * np.cumsum(pitch) / RATE) * np.sin(np.pi * position) ** 0.5
+    run = Run(noise + scene.scaled(tone, 70))
+    assert [row.verdict for row in run.rows if "had left" in row.reason] == ["partial"]
+    assert not run.model[: 20 * RATE].any()
+
+
+@pytest.mark.parametrize(
+    ("pitches", "falls"),
+    [([900, 700, 500, 300], True), ([42, 40, 40, 40], False), ([30, 34, 40, 50], False)],
+)
+def test_a_fall_before_the_loudest_tile_counts_only_if_it_is_steep(pitches, falls):
+    tiles = Tiles(np.arange(4.0), np.array(pitches, float), np.full(4, 30.0), np.arange(30.0, 34))
+    assert leading_edge._falls(SimpleNamespace(component="track", tiles=tiles)) == falls

@@ -11,6 +11,8 @@ from gwsift.io.names import span_in_name, type_in_name
 
 # Seconds that a frame waits for those of the other detectors, which are best judged with it.
 PATIENCE = 0.5
+# Seconds after which a folder is listed though its time stamp, which may be coarse, is the same.
+RELIST = 0.5
 
 
 class Arrival(NamedTuple):
@@ -30,6 +32,7 @@ class Inbox:
         for folder in self._listed:
             if not folder.is_dir():
                 raise GwsiftError(f"{folder} is not a folder")
+        self._stamps: dict[Path, tuple[int, float]] = {}
         self._queue: list[Arrival] = []
         self._ends: dict[str, float] = {}
 
@@ -40,6 +43,10 @@ class Inbox:
         """Queue what has appeared. Listing, unlike inotify, works on network file systems too."""
         for folder, known in self._listed.items():
             try:
+                stamp = folder.stat().st_mtime_ns, now // RELIST
+                if stamp == self._stamps.get(folder):
+                    continue
+                self._stamps[folder] = stamp
                 self._listed[folder] = names = set(os.listdir(folder))  # noqa: PTH208
             except FileNotFoundError:  # A distributor that restarts makes its folder anew.
                 continue
