@@ -4,7 +4,8 @@ Real glitches are scored with a glitch model that was built without their detect
 """
 
 from collections import Counter
-from time import perf_counter
+from functools import partial
+from time import process_time
 
 import numpy as np
 from markdown_tables import print_table
@@ -22,9 +23,11 @@ from scenes import (
 
 import gwsift
 from gwsift.jobs.check import p_value, tiles_over
+from gwsift.jobs.clean import clean_with
 from gwsift.strain import simulate
 from gwsift.strain.gaps import ramp
 from gwsift.strain.segment import Segment
+from gwsift.strain.series import as_strain
 from gwsift.strain.whiten import condition
 
 
@@ -43,7 +46,7 @@ def mergers(scenes, rng):
     for masses, snrs, named, trials in (
         ((3, 80), (8, 100), False, 300),
         ((80, 300), (8, 100), False, 500),
-        ((3, 300), (100, 1000), False, 50),
+        ((3, 300), (100, 1000), False, 100),
         ((3, 300), (8, 100), True, 100),
     ):
         count = sum(
@@ -134,16 +137,14 @@ def p_values(scenes, rng):
 
 
 def events(scenes, rng):
-    """The catalog events, each with its merger named, in all its detectors."""
+    """The catalog events, each with its merger named and a model that has not seen it."""
     rows, verdicts = [], ("subtracted", "partial", "flagged", "noisy")
     for path in sorted((scenes.data / "events").glob("*.hdf5")):
         strains, merger = event(path)
-        gwsift.clean(strains, signals=[merger])  # Whitens the templates for this rate.
-        start, results = perf_counter(), gwsift.clean(strains, signals=[merger]).values()
-        took, found = (
-            perf_counter() - start,
-            [r for one in results for r in one.findings.transients],
-        )
+        sources = {name: as_strain(one) for name, one in strains.items()}
+        settings = gwsift.Settings(signals=[merger], base=scenes.model_without(path.stem))
+        job = partial(clean_with, sources, settings)
+        took, found = seconds(job), [r for one in job().values() for r in one.findings.transients]
         counts = Counter(row.verdict for row in found)
         left = max((row.snr_after for row in found if row.patch), default=0)
         length = sum(one.duration.value for one in strains.values())
@@ -162,10 +163,10 @@ def events(scenes, rng):
 
 def seconds(function):
     times = []
-    for _ in range(3):
-        start = perf_counter()
+    for _ in range(2):
+        start = process_time()
         function()
-        times.append(perf_counter() - start)
+        times.append(process_time() - start)
     return min(times)
 
 

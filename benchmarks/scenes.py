@@ -52,6 +52,9 @@ class Scenes:
         with np.load(data / "glitches/o3a_whitened.npz") as file:
             self._glitches = list(map(Glitch, *(file[name] for name in Glitch._fields)))
         self._models: dict[str, gwsift.Model] = {}
+        self._script = runpy.run_path(
+            str(Path(__file__).parents[1] / "scripts/build_glitch_model.py")
+        )
 
     def glitches(
         self, labels: Sequence[str], detectors: Sequence[str] = ("H1", "L1"), snr: float = MIN_SNR
@@ -62,14 +65,19 @@ class Scenes:
             if one.label in labels and one.detector in detectors and one.snr >= snr
         ]
 
-    def model_without(self, detector: str) -> gwsift.Model:
-        """The shipped glitch model, built again without one detector's glitches."""
-        if detector not in self._models:
-            script = runpy.run_path(
-                str(Path(__file__).parents[1] / "scripts/build_glitch_model.py")
+    def model_without(self, source: str) -> gwsift.Model:
+        """The shipped glitch model, built again without the glitches of a detector or an event."""
+        if source not in self._models:
+            recordings = self._script["around_events"](self.data)
+            learned = source in ("H1", "L1") or any(
+                source in one.sources and one.label in self._script["SHARES"] for one in recordings
             )
-            self._models[detector] = script["glitch_model"](self.data, detector)
-        return self._models[detector]
+            self._models[source] = (
+                self._script["glitch_model"](self.data, source)
+                if learned
+                else gwsift.Model.load("glitch")
+            )
+        return self._models[source]
 
     def noise(self, rng: np.random.Generator) -> np.ndarray:
         """Gaussian noise with the spectrum of H1 in O3b, lines included."""

@@ -15,7 +15,7 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "benchmarks"))
 from markdown_tables import print_table
 from scenes import SHORT, Scenes, clean, command_line
 
-THRESHOLDS = (4, 6, 8, 9, 10, 12)
+THRESHOLDS = (4, 6, 8, 10, 12, 16)
 
 
 def log_odds(samples: np.ndarray, base: object = None) -> float:
