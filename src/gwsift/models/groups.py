@@ -21,6 +21,7 @@ class Group:
         rate: How often such a glitch occurs, as a share of all that the model knows.
         count: The number of examples that it was learned from.
         snr: The median of their SNRs, and the standard deviation of its logarithm.
+        detail: A factor on the detail that its glitches are expected to have beyond its atoms.
     """
 
     atoms: np.ndarray
@@ -30,6 +31,7 @@ class Group:
     rate: float = 1.0
     count: int = 0
     snr: tuple[float, float] = (20.0, 1.5)
+    detail: float = 1.0
 
     def __post_init__(self) -> None:
         atoms = self.atoms

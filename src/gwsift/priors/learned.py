@@ -86,15 +86,15 @@ def propose(data: Segment, span: Span, groups: tuple[Group, ...]) -> Part:
     matches = atoms.conj() @ data.spectrum[: atoms.shape[1]]
     weights = matches / (2 + variances)
     log_prior = log_sum(odds) - np.vdot(matches, weights).real / 2 + np.log1p(variances / 2).sum()
-    # A louder glitch knows its own time better than the grid of times does.
-    late = atoms[0] * (data.frequencies[: atoms.shape[1]] - _pitch(atoms[0], data)).astype("f")
+    # Its time, and the slope of the noise's spectrum, are not known exactly.
+    mean = weights.astype("F") @ atoms + 1e-6 * atoms[0]
+    late = mean * (data.frequencies[: len(mean)] - _pitch(mean, data)).astype("f")
     atoms = np.vstack([atoms, late * (0.05 * snr / np.linalg.norm(late))])
-    estimate = data.with_spectrum(weights @ atoms[:-1]).around(time, _seconds(group.duration))
+    estimate = data.with_spectrum(mean).around(time, _seconds(group.duration))
     tiles = estimate.tiles(estimate.snr / 30, None, FRAME)
     tiles = tiles.take(tiles.snr > tiles.loudest() / 2).peaks(8)
-    return with_detail(
-        Part("learned", data, atoms, tiles, float(log_prior), class_of(picks)), estimate
-    )
+    part = Part("learned", data, atoms, tiles, float(log_prior), class_of(picks))
+    return with_detail(part, estimate, group.detail)
 
 
 def class_of(picks: Sequence[Pick]) -> str:
@@ -132,7 +132,10 @@ def pick(data: Segment, span: Span, groups: tuple[Group, ...]) -> list[Pick]:
         logs = spread / (2 + 2 * spread) @ seen - np.log1p(spread).sum()
         median, width = group.snr
         chance = np.log(group.rate * step / width) - (np.log(snr / median) / width) ** 2 / 2
-        time = times[power[row].argmax()] + lags[logs.argmax()]
+        peak = logs[1:-1].argmax() + 1
+        before, top, after = logs[peak - 1 : peak + 2]
+        between = np.clip((after - before) / (2 * (2 * top - before - after) + 1e-9), -1, 1)
+        time = times[power[row].argmax()] + lags[peak] + between * step
         picks.append(Pick(group, float(time), float(snr), log_sum(logs) + chance))
     return sorted(picks, key=lambda one: -one.log_odds)
 

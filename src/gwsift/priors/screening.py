@@ -27,6 +27,9 @@ SIMILAR, RARE = 0.85, 0.003
 SECONDS, THINNING = 2, 6
 # Hz. Mergers are whitened by design noise with each of these walls; O3 had one near the second.
 WALLS = (10.0, 32.0)
+# The shipped groups come mostly from smooth fits. One that a user has learned from so many
+# recordings leaves this share of their detail.
+WELL_KNOWN, KNOWN_DETAIL = 30, 0.1
 # The templates most like a group that are checked against the shipped groups.
 CHECKED = 6
 
@@ -45,9 +48,9 @@ def _safe(group: Group) -> Group | None:
         closest = np.argsort(-held)[:CHECKED]
         if all(held[row] < HARMLESS or held[row] < _shipped(row) + BEYOND for row in closest):
             rate = min(group.rate, RARE) if held.max() > SIMILAR else group.rate
-            return replace(
-                group, atoms=group.atoms[:rank], variances=group.variances[:rank], rate=rate
-            )
+            detail = KNOWN_DETAIL if group.count >= WELL_KNOWN else 1.0
+            kept = {"atoms": group.atoms[:rank], "variances": group.variances[:rank]}
+            return replace(group, **kept, rate=rate, detail=detail)
     return None
 
 

@@ -96,14 +96,14 @@ def outline(data: Segment, seed: Tiles, allowed: Allowed) -> tuple[Tiles, Segmen
     return taken, data.with_spectrum(data.spectrum - left)
 
 
-def with_detail(part: Part, estimate: Segment) -> Part:
+def with_detail(part: Part, estimate: Segment, share: float = 1.0) -> Part:
     """A part with the tiles under its ``estimate``'s envelope, as rich as its data call for."""
     data = part.window
     detail = data.receive(trimmed(_detail(estimate, part.tiles), TRIM), estimate)
     rows = stacked([trimmed(one, TRIM) for one in (part.atoms, detail)]).astype("F", copy=False)
     whole = replace(part, atoms=rows)
     factors = np.ones((len(RICHNESS), len(rows)))
-    factors[:, len(part.atoms) :] = np.sqrt(list(RICHNESS))[:, None]
+    factors[:, len(part.atoms) :] = np.sqrt(share * np.array(list(RICHNESS)))[:, None]
     matches = whole.matches(data)
     evidence = [solve(whole.gram * np.outer(one, one), matches * one)[2] for one in factors]
     odds = evidence + np.log(list(RICHNESS.values()))
