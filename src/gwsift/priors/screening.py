@@ -49,8 +49,8 @@ def _safe(group: Group) -> Group | None:
         if all(held[row] < HARMLESS or held[row] < _shipped(row) + BEYOND for row in closest):
             rate = min(group.rate, RARE) if held.max() > SIMILAR else group.rate
             detail = KNOWN_DETAIL if group.count >= WELL_KNOWN else 1.0
-            kept = {"atoms": group.atoms[:rank], "variances": group.variances[:rank]}
-            return replace(group, **kept, rate=rate, detail=detail)
+            group = replace(group, rate=rate, detail=detail)
+            return replace(group, atoms=group.atoms[:rank], variances=group.variances[:rank])
     return None
 
 
