@@ -16,12 +16,8 @@ def watch(
     *,
     output: options.Output,
     channel: options.Channel = None,
-    model: Annotated[
-        str | None, Option(metavar="FILE", help="A glitch model from 'gwsift train'.")
-    ] = None,
-    band: Annotated[
-        tuple[float, float] | None, Option(metavar="LOW HIGH", help="Search and fit only here, Hz.")
-    ] = None,
+    model: options.GlitchModel = None,
+    band: options.Band = None,
     budget: Annotated[
         float | None,
         Option(metavar="SECONDS", help="Work allowed for each second of data: 0.7, or inf."),
