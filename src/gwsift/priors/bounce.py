@@ -35,13 +35,13 @@ MAX_SAMPLES = 512
 
 
 def fit_bounce(
-    bank: Bank, whitened: np.ndarray, scan: Scan, nuisance: Nuisance | None
+    bank: Bank, whitened: np.ndarray, scan: Scan, nuisance: Nuisance | None, most: int = MAX_SAMPLES
 ) -> Waveforms:
     """The posterior of the signal that ``scan`` found in a whitened segment."""
     gain, size = bank.gain[: bank.reach], 2 * bank.reach
     snr = max(abs(scan.peak_amplitude), 1)
     like, like_spread = _like_atoms(bank, scan)
-    window = _strongest_samples(fft.irfft(like * like_spread * gain, size))
+    window = _strongest_samples(fft.irfft(like * like_spread * gain, size), most)
     departures = _departures(like, like_spread, window, size, bank.duration) * np.float32(snr)
 
     def in_window(spectra: np.ndarray) -> np.ndarray:
@@ -107,10 +107,10 @@ def _like_atoms(bank: Bank, scan: Scan) -> tuple[np.ndarray, np.ndarray]:
     return atoms, np.sqrt(weights[rows, None] / weights[rows].sum()).astype(np.float32)
 
 
-def _strongest_samples(whitened: np.ndarray) -> np.ndarray:
-    """The indices of the `MAX_SAMPLES` in a row, around the segment, that hold the most power."""
+def _strongest_samples(whitened: np.ndarray, most: int) -> np.ndarray:
+    """The indices of so many samples in a row, around the segment, that hold the most power."""
     size = whitened.shape[1]
-    length = min(MAX_SAMPLES, size)
+    length = min(most, size)
     # The root favours a window that also holds the faint ends.
     level = np.sqrt(np.square(whitened).sum(axis=0, dtype=float))
     total = np.cumsum(np.concatenate([[0], level, level[: length - 1]]))

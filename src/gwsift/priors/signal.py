@@ -10,7 +10,7 @@ from gwsift.errors import GwsiftError
 from gwsift.models.model import Model, shipped_names
 from gwsift.models.shapes import Shapes
 from gwsift.priors.bank import Bank, Nuisance, Scan, bank_for
-from gwsift.priors.bounce import fit_bounce
+from gwsift.priors.bounce import MAX_SAMPLES, fit_bounce
 from gwsift.priors.chirp import fit_chirp
 from gwsift.priors.inspiral import inspirals
 from gwsift.priors.sliding import SlidingFit, as_shapes
@@ -125,9 +125,12 @@ class Look:
         if rigid or self.family.model is None:
             best = scan.peak_amplitude * bank.atoms(np.array([scan.row]), scan.peak_time)
             return Waveforms(best[0], lambda: best, scan.peak_time, scan.log_evidence)
-        scan = scan.thinned(BENT) if self.family.quick and bank.shapes.free_phase else scan
-        fit = fit_chirp if bank.shapes.free_phase else fit_bounce
-        return fit(bank, self.data.samples, scan.spread_over(len(bank.shapes)), self.nuisance)
+        quick, samples, count = self.family.quick, self.data.samples, len(bank.shapes)
+        if bank.shapes.free_phase:
+            scan = scan.thinned(BENT) if quick else scan
+            return fit_chirp(bank, samples, scan.spread_over(count), self.nuisance)
+        most = MAX_SAMPLES // (2 if quick else 1)
+        return fit_bounce(bank, samples, scan.spread_over(count), self.nuisance, most)
 
     def fit(self, rigid: bool = False) -> "Estimate":
         """The posterior mean, and whatever the model's sliding atoms find beyond it."""
