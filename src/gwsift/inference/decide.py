@@ -21,7 +21,7 @@ from gwsift.inference.misfit import (
 from gwsift.inference.places import Place
 from gwsift.inference.posterior import Posterior
 from gwsift.inference.rivals import Rivals, as_wave
-from gwsift.inference.scenes import COMPANIONS, LOUD, MERGER, THRESHOLD, Scene, in_noise
+from gwsift.inference.scenes import COMPANIONS, LOUD, MERGER, THRESHOLD, Scene, in_noise, loud_tiles
 from gwsift.inference.turbulence import as_turbulence
 from gwsift.priors.louder_noise import Swell
 from gwsift.strain.segment import Span
@@ -142,8 +142,13 @@ def weigh(account: Account, place: Place) -> tuple[Account, float]:
         may_be_signal, log_odds = _judged(fainter)
         if log_odds <= 0:
             return rivals.retracked(max(rivals.alone(-np.inf), key=weight)), log_odds
+    alone = rivals.alone(least) if may_be_signal else []
+    best = max(alone, key=weight, default=account)
+    if suspect and best.log_weight > account.log_weight + THRESHOLD and _is_whole(best, place):
+        return rivals.retracked(best), account.log_weight - best.log_weight
     both = list(rivals.under_a_glitch())
-    alone = rivals.alone(least - THRESHOLD * bool(both)) if may_be_signal else []
+    if both and may_be_signal and not alone:
+        alone = rivals.alone(least - THRESHOLD)
     if doubted:
         alone = [one for one in alone if is_credible(one) or not suspect]
         if suspect and len(account.fits) > 1:
@@ -162,6 +167,13 @@ def weigh(account: Account, place: Place) -> tuple[Account, float]:
     if rival.log_weight - stays.log_weight > account.scene.priors.threshold:
         return rivals.retracked(rival), rival.log_weight - stays.log_weight
     return rivals.retracked(stays), max(account.log_weight, rival.log_weight) - stays.log_weight
+
+
+def _is_whole(rival: Account, place: Place) -> bool:
+    """Whether a credible signal leaves nothing loud, so that no glitch can lie on it."""
+    left = [loud_tiles(fit.residual, LOUD, place.span) for fit in rival.fits.values()]
+    left += [p.tiles for parts in rival.parts.values() for p in parts if p.overlaps(place.span)]
+    return rival.signals[-1].log_odds > THRESHOLD and Tiles.joined(left).loudest() < LOUD
 
 
 def _judged(scene: Scene) -> tuple[bool, float]:
