@@ -2,6 +2,8 @@
 
 import inspect
 import pickle
+import runpy
+import sys
 
 import bilby
 import numpy as np
@@ -180,6 +182,12 @@ def test_calibration_parameters_act_on_the_signal(ours):
     calibrated = GlitchMarginalized(ifos, waveforms(), trigger_time=TIME)
     nearer = ours.log_likelihood_ratio(TRUTH | {"luminosity_distance": 1800 / 1.25})
     assert calibrated.log_likelihood_ratio(point) == pytest.approx(nearer, abs=1e-3)
+
+
+def test_without_bilby_the_error_names_the_extra(monkeypatch):
+    monkeypatch.setitem(sys.modules, "bilby.core.prior", None)
+    with pytest.raises(ModuleNotFoundError, match=r"pip install 'gwsift\[bilby\]'"):
+        runpy.run_path(inspect.getfile(GlitchMarginalized))
 
 
 def test_it_pickles(ours):

@@ -4,9 +4,6 @@ from os import PathLike
 from typing import Any
 
 import numpy as np
-from bilby.core.prior import Interped
-from bilby.core.utils import logger
-from bilby.gw.likelihood import GravitationalWaveTransient
 from scipy import fft
 from scipy.interpolate import CubicSpline
 
@@ -17,6 +14,15 @@ from gwsift.jobs.settings import Settings
 from gwsift.models.model import Model
 from gwsift.strain.whiten import MISMATCH
 from gwsift.threads import one_thread
+
+try:
+    from bilby.core.prior import Interped
+    from bilby.core.utils import logger
+    from bilby.gw.likelihood import GravitationalWaveTransient
+except ModuleNotFoundError as error:
+    raise ModuleNotFoundError(
+        f"{error}; gwsift.likelihood needs: pip install 'gwsift[bilby]'", name=error.name
+    ) from None
 
 # Seconds. A wider prior on time does not say where the signal is.
 WIDEST_PRIOR = 0.5
