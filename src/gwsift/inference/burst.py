@@ -250,8 +250,7 @@ def fit_burst(
     best = Fit(frames, blobs, none, loudest, anywhere)
     if count > 1:
         best = best.located(known).grown().located(known)
-        starts = [alone[loudest]] if alone[loudest] else []
-        starts += [alone[loudest].first()] if len(alone[loudest]) > 1 else []
+        starts = filter(None, [alone[loudest], *alone[loudest].pieces()])
         rivals = [best.with_glitch(index, Blobs()) for index in range(count)]
         rivals += filter(None, (_under(best, alone, glitch, known) for glitch in starts))
         best = max(best, *rivals, key=weight)

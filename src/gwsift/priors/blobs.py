@@ -30,6 +30,8 @@ SEED = 7.0
 MOST_BLOBS, STEPS, SETTLED = 14, 8, 0.25
 # A pixel whose variance is under this share of the noise's takes no part in a step.
 FAINT = 0.01
+# Seconds. The blob of a blip or a tomte has a standard deviation under this.
+BRIEF = 0.04
 
 
 class Pixels(NamedTuple):
@@ -118,9 +120,11 @@ class Blobs:
             blobs = more
         return blobs
 
-    def first(self) -> "Blobs":
-        """The one that was found first, alone."""
-        return Blobs()._with(self.values[0])
+    def pieces(self) -> list["Blobs"]:
+        """If there are several, the first that was found and up to two brief ones, each alone."""
+        brief = np.flatnonzero(self.values[:, LENGTH] < np.log(BRIEF))[:2]
+        rows = {0, *brief.tolist()} if len(self) > 1 else set()
+        return [Blobs()._with(self.values[row]) for row in sorted(rows)]
 
     def _with(self, seed: np.ndarray) -> "Blobs":
         centre = USUAL.copy()

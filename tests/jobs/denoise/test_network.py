@@ -138,6 +138,13 @@ def test_a_glitch_on_a_burst_is_fitted_apart_from_it(snr):
     assert error(result, truth) < 0.1
 
 
+def test_a_glitch_is_told_from_a_louder_wave_that_lasts():
+    truth = seen(turbulence(), 70, NAMES[:2])
+    result = denoise(truth | {"L1": truth["L1"] + blip(4.4, 25)})
+    assert verdicts(result) == ["glitch", "signal"]
+    assert error(result, truth) < 0.1
+
+
 def test_unlike_bursts_at_one_time_are_no_signal():
     high, low = burst(1, (400, 500))[0], burst(2, (60, 120))[0]
     pair = {"H1": simulate.at_snr(high, 15, RATE, ASD), "L1": simulate.at_snr(low, 15, RATE, ASD)}
