@@ -7,6 +7,7 @@ nav:
   - index.md
   - Use:
       - cleaning.md
+      - walkthrough.md
       - report.md
       - parameter-estimation.md
       - recovering.md

@@ -7,15 +7,17 @@ from dataclasses import replace
 import numpy as np
 
 from gwsift.inference.scenes import merged
-from gwsift.jobs.findings import Findings, Transient, Verdict
+from gwsift.jobs.findings import Transient, Verdict
 from gwsift.jobs.rows import NAMED_GLITCH
 from gwsift.strain.series import Source
 
 REASON = "the file marks an injected signal here"
 
 
-def sparing_injections(found: Findings, source: Source, named: Sequence[float]) -> Findings:
-    """The findings, with nothing subtracted where a merger or a burst is marked as injected.
+def sparing_injections(
+    rows: Sequence[Transient], source: Source, named: Sequence[float]
+) -> list[Transient]:
+    """The rows, with nothing subtracted where a merger or a burst is marked as injected.
 
     The user has the last word: a named glitch goes, and so does one that was fitted together with
     a signal at one of the ``named`` GPS times.
@@ -34,4 +36,4 @@ def sparing_injections(found: Findings, source: Source, named: Sequence[float]) 
         left = row.left(Verdict.KEPT, REASON)
         return replace(left, label="Injection", snr_after=row.snr_before, p_value=math.nan)
 
-    return replace(found, transients=list(map(spared, found.transients)))
+    return list(map(spared, rows))

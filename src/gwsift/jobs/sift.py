@@ -48,16 +48,16 @@ def sift(sources: Mapping[str, Source], span: Span, settings: Settings) -> dict[
         if not corrupted or turn == PASSES:
             break
         blocks |= {name: blocks[name].whitened_by(noise[name]) for name in corrupted}
-    found = {name: _findings(blocks[name], rows[name], noise[name], span) for name in blocks}
-    times = [time for time in settings.mergers() if span[0] <= time < span[1]]
+    found, mergers = {name: Findings() for name in sources}, settings.mergers()
     for name, block in blocks.items():
+        spared = sparing_injections(rows[name], sources[name], mergers)
+        found[name] = _findings(block, spared, noise[name], span)
         found[name].reviews = [
-            review(block, ledgers[name], rows[name], time, noise[name]) for time in times
+            review(block, ledgers[name], rows[name], time, noise[name])
+            for time in mergers
+            if span[0] <= time < span[1]
         ]
-    return {
-        name: sparing_injections(found.get(name, Findings()), source, settings.mergers())
-        for name, source in sources.items()
-    }
+    return found
 
 
 def explain(

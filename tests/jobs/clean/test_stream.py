@@ -316,3 +316,17 @@ def test_a_tone_that_falls_late_is_partial_for_what_had_left(scene, noise):
 def test_a_fall_before_the_loudest_tile_counts_only_if_it_is_steep(pitches, falls):
     tiles = Tiles(np.arange(4.0), np.array(pitches, float), np.full(4, 30.0), np.arange(30.0, 34))
     assert leading_edge._falls(SimpleNamespace(component="track", tiles=tiles)) == falls
+
+
+def test_what_a_chunk_marks_as_an_injection_stays(scene, noise):
+    stream = gwsift.Stream(budget=math.inf)
+    strain = noise + scene.blip(16.5, 30, 60) + scene.blip(22.5, 30, 60)
+    results = [
+        stream.push(Strain(chunk, RATE, second, injected=((16, 17),) * (second == 16)))
+        for second, chunk in enumerate(strain.reshape(-1, RATE))
+    ]
+    rows = [row for row in rows_of([*results, stream.close()]) if row.snr_before]
+    assert [(row.label == "Injection", row.verdict) for row in rows] == [
+        (True, "kept"),
+        (False, "subtracted"),
+    ]

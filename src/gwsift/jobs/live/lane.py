@@ -57,6 +57,7 @@ class Lane:
         final: Those that no fit may change any more.
         looked: The GPS time up to which it has been searched.
         judged: The GPS time that was newest when the core last ran.
+        injected: The GPS spans that its chunks mark as holding an injected signal.
     """
 
     def __init__(self, detector: str, first: Strain, settings: Settings) -> None:
@@ -67,6 +68,7 @@ class Lane:
         self.draft = Draft(self.t0, self.sample_rate)
         self.lookout = Lookout(detector, settings, self.t0)
         self.reviews: list[Review] = []
+        self.injected: list[Span] = []
         self._tape = Tape(round(self.sample_rate))
         self._breaks: list[tuple[int, int]] = []
 
@@ -106,6 +108,8 @@ class Lane:
             return
         self._tape.write(open_from, chunk.samples[open_from - start :])
         self._end = max(self._end, stop)
+        recent = [span for span in self.injected if span[1] > self.time(self.final) - HISTORY]
+        self.injected = [*recent, *chunk.injected]
 
     @property
     def next_size(self) -> int:

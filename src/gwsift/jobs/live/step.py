@@ -8,6 +8,7 @@ import numpy as np
 from gwsift.errors import describe
 from gwsift.inference.block import Block
 from gwsift.jobs.findings import Transient, Verdict
+from gwsift.jobs.injections import sparing_injections
 from gwsift.jobs.ledger import Ledger
 from gwsift.jobs.live.agenda import Agenda
 from gwsift.jobs.live.lane import Lane, flag
@@ -100,6 +101,7 @@ class Step:
         for lane in self._lanes:
             if lane in rows:
                 ours = list(agenda.explained(rows[lane], span[0]))
+                ours = sparing_injections(ours, lane, self._settings.mergers())
                 self._enter(lane, blocks[lane.detector], ledgers[lane.detector], ours, agenda)
             else:
                 lane.draft.give_up(lane.final, self._horizon, "the data ended")
