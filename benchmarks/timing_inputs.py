@@ -27,7 +27,7 @@ class Inputs:
 
     def write(self) -> None:
         from gwsift.io.formats import write_series
-        from gwsift.models.model import Scale
+        from gwsift.models.contents import Scale
         from gwsift.strain import simulate
         from gwsift.strain.series import Strain
 

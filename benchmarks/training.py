@@ -14,7 +14,7 @@ from scenes import LONG, MIDDLE, RATE, SHORT, SIZE, clean, run_tables
 import gwsift
 from gwsift.io.tables import read_table
 from gwsift.jobs.clean import clean_with
-from gwsift.models.model import Scale
+from gwsift.models.contents import Scale
 from gwsift.strain import simulate
 from gwsift.strain.series import Strain
 

@@ -5,7 +5,7 @@ from typer.testing import CliRunner
 
 import gwsift
 from gwsift.cli.app import app
-from gwsift.models.model import Scale
+from gwsift.models.contents import Scale
 
 
 def show(*words):

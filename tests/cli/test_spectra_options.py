@@ -3,7 +3,7 @@
 import pytest
 
 from gwsift import GwsiftError
-from gwsift.cli.options import by_detector, read_spectra
+from gwsift.cli.inputs import by_detector, read_spectra
 
 
 @pytest.fixture(autouse=True)

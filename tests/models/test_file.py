@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gwsift import GwsiftError, Model
-from gwsift.models.model import Scale
+from gwsift.models.contents import Scale
 from gwsift.models.shapes import Shapes
 
 

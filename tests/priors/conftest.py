@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from gwsift.priors.bank import Nuisance
+from gwsift.priors.nuisance import Nuisance
 from gwsift.strain.segment import coefficients
 
 

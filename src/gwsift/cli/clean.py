@@ -9,6 +9,8 @@ import typer
 from typer import Option
 
 from gwsift.cli import options
+from gwsift.cli.inputs import by_detector, read_spectra, spectrum_files
+from gwsift.cli.terminal import progress_bar
 from gwsift.errors import GwsiftError
 
 if TYPE_CHECKING:
@@ -85,27 +87,27 @@ def clean(
     from gwsift.strain.series import end_time
 
     signals, glitches = tuple(map(to_gps, signal or ())), tuple(map(_named_glitch, glitch or ()))
-    with options.progress_bar() as show:
+    with progress_bar() as show:
         found = survey(files or [], channel, detector, event, start, end, sample_rate, t0, show)
     _complain(map(str, found.failures))
     if not found.pieces:
         raise typer.Exit(1)
-    with options.progress_bar() as show:
+    with progress_bar() as show:
         time = found.event_time
         if time and any(piece.t0 <= time <= end_time(piece) for piece in found.pieces):
             signals = (*signals, time)
         detectors = sorted({piece.detector for piece in found.pieces})
-        fits = options.by_detector(waveform, detectors, shared=False)
+        fits = by_detector(waveform, detectors, shared=False)
         settings = Settings(
             signals=signals,
             glitches=glitches,
-            asd=options.read_spectra(asd, psd, detectors),
+            asd=read_spectra(asd, psd, detectors),
             band=band,
             waveform={name: read(path, detector=name)[name].load() for name, path in fits.items()},
             model=Model.load(model) if model else None,
             whitened=whitened,
         )
-        others = [*options.spectrum_files(asd, psd, detectors), *fits.values()]
+        others = [*spectrum_files(asd, psd, detectors), *fits.values()]
         run = clean_files(
             found,
             output,

@@ -2,7 +2,7 @@
 
 import logging
 
-from gwsift.cli.options import console
+from gwsift.cli.terminal import console
 
 
 class _Notice(logging.Handler):

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from gwsift.cli import options
+from gwsift.cli.terminal import console, progress_bar
 from gwsift.errors import GwsiftError
 
 NOTE = "These data are simulated by gwsift demo: Gaussian noise, three glitches and a merger."
@@ -31,7 +32,7 @@ def demo(
     is_demo = page.is_file() and NOTE.encode() in page.read_bytes()
     check_writable([page, output / TABLE], (), overwrite or is_demo)
 
-    terminal = options.console()
+    terminal = console()
     terminal.print(NOTE, style="bold")
     for one in INJECTIONS:
         terminal.print(f"  {one.detector}  {START + one.time:14.3f}  {one.kind} of SNR {one.snr}")
@@ -43,7 +44,7 @@ def demo(
         for name, series in files.items():
             with writing(stage / name) as path:
                 write_series(path, series)
-    with options.progress_bar() as show:
+    with progress_bar() as show:
         recordings = read([output / name for name in files])
         run = clean_files(recordings, output, overwrite=True, note=NOTE, progress=show)
     if run.failures:

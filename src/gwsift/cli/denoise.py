@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 from gwsift.cli import options
+from gwsift.cli.inputs import by_detector, read_spectra, read_strain
+from gwsift.cli.terminal import console, progress_bar
 from gwsift.errors import GwsiftError
 
 if TYPE_CHECKING:
@@ -86,7 +88,7 @@ def denoise(
     from gwsift.jobs.denoise import denoise as recover
 
     models, kind = model or ["supernova", "bbh"], FORMATS[format_named(format)]
-    sources = options.read_strain(
+    sources = read_strain(
         files, channel=channel, detector=detector, event=event, start=start, end=end,
         sample_rate=sample_rate, t0=t0,
     )  # fmt: skip
@@ -103,14 +105,14 @@ def denoise(
             with writing(stage / series[name]) as path:
                 kind.write(path, part.track(), Extras())
     print_recovery(recovery)
-    options.console().print(f"\nResults in {output}:", *names, sep="\n  ")
+    console().print(f"\nResults in {output}:", *names, sep="\n  ")
 
 
 def input_files(
     sources: "Mapping[str, Recording]", asd: list[str] | None, psd: list[str] | None, *others: Any
 ) -> list[Path]:
     """Every file that a run reads, and so must not overwrite."""
-    spectra = options.by_detector([*(asd or []), *(psd or [])], sources).values()
+    spectra = by_detector([*(asd or []), *(psd or [])], sources).values()
     strain = [path for source in sources.values() for path in source.paths]
     return [*strain, *spectra, *(Path(other) for other in others if other)]
 
@@ -132,8 +134,8 @@ def run(
     times: Any = [to_gps(one) for one in time] if time else None
     if triggers:
         times = read_triggers(triggers, detector=next(iter(sources)) if len(sources) == 1 else None)
-    spectra = options.read_spectra(asd, psd, sources)
-    with options.progress_bar() as show:
+    spectra = read_spectra(asd, psd, sources)
+    with progress_bar() as show:
         return job(sources, asd=spectra, time=times, progress=partial(show, " ".join(sources)))
 
 
@@ -165,7 +167,7 @@ def _samples(recovery: "Recovery") -> Iterator[tuple[Any, ...]]:
 
 def print_recovery(recovery: "Recovery") -> None:
     """Print a line for each candidate, one for a wave's other detectors, and the outcome."""
-    terminal, line = options.console(), "{:3} {:>15} {:16} {:10} {:>7} {:>6} {:>9}"
+    terminal, line = console(), "{:3} {:>15} {:16} {:10} {:>7} {:>6} {:>9}"
     rows = recovery.candidates
     if rows:
         heads = "IFO", "GPS time", "verdict", "model", "SNR", "sigma", "log odds"

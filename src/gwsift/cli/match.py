@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from gwsift.cli import denoise, options
+from gwsift.cli.inputs import read_strain
+from gwsift.cli.terminal import console
 
 if TYPE_CHECKING:
     from gwsift.jobs.match import Match
@@ -56,7 +58,7 @@ def match(
     from gwsift.io.matching import match as rank
     from gwsift.io.output import check_can_write, check_writable, staged, write_csv
 
-    sources = options.read_strain(
+    sources = read_strain(
         files, channel=channel, detector=detector, event=event, start=start, end=end,
         sample_rate=sample_rate, t0=t0,
     )  # fmt: skip
@@ -77,13 +79,13 @@ def match(
             for file, table in (MATCHES, result.table), (ESTIMATES, result.estimates):
                 rows = [(signal and signal.detector, *row) for row in table.iterrows()]
                 write_csv(stage / file, ["detector", *table.colnames], rows)
-        options.console().print(f"\nResults in {output}:", *names, sep="\n  ")
+        console().print(f"\nResults in {output}:", *names, sep="\n  ")
 
 
 def _print_match(result: "Match") -> None:
     if not (signal := result.recovery.loudest):
         return
-    terminal = options.console()
+    terminal = console()
     terminal.print(f"\n{signal.detector}, GPS {signal.time:.4f}:", style="bold")
     ranked = result.table[result.table.colnames[:MAX_COLUMNS]][:MAX_ROWS]
     for table in filter(len, (ranked, result.estimates.copy())):

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from gwsift.cli import options
+from gwsift.cli.terminal import console
 from gwsift.errors import GwsiftError
 
 if TYPE_CHECKING:
@@ -38,7 +39,7 @@ def show(
 
         with staged(output.parent, [Path(model)], overwrite) as stage, writing(output):
             plot_model(loaded).savefig(stage / output.name)
-    options.console().print(f"Atoms drawn in {output}" if output else "Draw it with -o atoms.png")
+    console().print(f"Atoms drawn in {output}" if output else "Draw it with -o atoms.png")
 
 
 def print_model(model: "Model", name: str) -> None:
@@ -65,7 +66,7 @@ def print_model(model: "Model", name: str) -> None:
     lines += [f"  {key.replace('_', ' ')}: {_in_words(value)}" for key, value in origin.items()]
     for line in lines + (scores if scores and origin.get("holdout") else []):
         # A model may be anyone's: what it says of itself must not steer the terminal.
-        options.console().print("".join(c if c.isprintable() else " " for c in line))
+        console().print("".join(c if c.isprintable() else " " for c in line))
 
 
 def _score_lines(scores: Any) -> list[str] | None:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from rich.console import Console
 
 from gwsift.batch.run import Run
-from gwsift.cli.options import console
+from gwsift.cli.terminal import console
 from gwsift.jobs.findings import Transient, Verdict
 from gwsift.jobs.review import Review
 from gwsift.report.summary import Summary, worth_a_picture

@@ -7,7 +7,9 @@ from typing import Annotated, Any
 from typer import Option
 
 from gwsift.cli import options
+from gwsift.cli.inputs import read_spectra, spectrum_files
 from gwsift.cli.show import print_model
+from gwsift.cli.terminal import progress_bar
 from gwsift.errors import GwsiftError
 
 
@@ -116,11 +118,11 @@ def train(
             raise found.failures[0]
         data = join_stretches(found.pieces)
         origin["detectors"] = detectors = sorted({name for each in data for name in each})
-        settings["asd"] = options.read_spectra(asd, psd, detectors) or None
-        inputs += options.spectrum_files(asd, psd, detectors)
+        settings["asd"] = read_spectra(asd, psd, detectors) or None
+        inputs += spectrum_files(asd, psd, detectors)
         inputs += [piece.path for piece in found.pieces]
 
-    with staged(output.parent, inputs, overwrite) as stage, options.progress_bar() as show:
+    with staged(output.parent, inputs, overwrite) as stage, progress_bar() as show:
         model = gwsift.train(
             data, holdout=holdout, seed=seed, origin=origin, progress=show, **settings
         )

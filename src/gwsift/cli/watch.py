@@ -7,6 +7,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from gwsift.cli import options
+from gwsift.cli.terminal import console
 
 
 def watch(
@@ -37,7 +38,7 @@ def watch(
     from gwsift.jobs.live.stream import Stream
     from gwsift.jobs.live.timing import BUDGET
 
-    terminal, lags = options.console(), Lags()
+    terminal, lags = console(), Lags()
     stream = Stream(model=model, band=band, budget=BUDGET if budget is None else budget)
     try:
         for written in following.watch(

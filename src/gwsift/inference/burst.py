@@ -16,10 +16,10 @@ from scipy.special import ndtri
 from gwsift.inference.account import GLITCH_RATE
 from gwsift.inference.arrival import QUANTILES, Arrival, peak_time, timed
 from gwsift.inference.network import Frames, Network, Projection
-from gwsift.priors.bank import log_sum
 from gwsift.priors.blobs import HEIGHT, LENGTH, SEED, WIDTH, Blobs
 from gwsift.priors.envelopes import likely_envelopes
 from gwsift.priors.excess import loud_boxes
+from gwsift.priors.scan import log_sum
 from gwsift.priors.sky import Views, likely_views
 from gwsift.priors.waveforms import probabilities
 from gwsift.strain.detectors import Antennas

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy import linalg
 
-from gwsift.priors.bank import Nuisance
+from gwsift.priors.nuisance import Nuisance
 from gwsift.priors.part import Part, solve, stacked
 from gwsift.strain.segment import Segment
 

@@ -13,10 +13,10 @@ from gwsift.models.alignment import SHAPE_RATE, align, are_chirps, as_shapes
 from gwsift.models.catalog import Catalog
 from gwsift.models.model import Model
 from gwsift.models.shapes import Shapes
-from gwsift.priors.bank import real
 from gwsift.priors.signal import Look
 from gwsift.priors.waveforms import probabilities
 from gwsift.sparse import Dictionary
+from gwsift.strain.segment import real
 from gwsift.threads import one_thread
 
 # These were set on left-out supernovae of the training set, and on simulated mergers.

@@ -17,11 +17,10 @@ from gwsift.jobs.check import SIGNIFICANCE, p_value
 from gwsift.jobs.findings import Transient, Verdict
 from gwsift.jobs.ledger import Ledger
 from gwsift.jobs.review import Review, Trace
-from gwsift.priors.bank import real
 from gwsift.priors.inspiral import time_to_merger
 from gwsift.strain.gaps import ramp
 from gwsift.strain.resample import resample
-from gwsift.strain.segment import Segment, Span
+from gwsift.strain.segment import Segment, Span, real
 from gwsift.strain.whiten import Whitener
 
 # Seconds before and after its merger over which a signal is reviewed.

@@ -11,9 +11,9 @@ import numpy as np
 
 from gwsift.errors import GwsiftError
 from gwsift.limits import MAX_MODEL_ARRAYS, MAX_MODEL_BYTES
+from gwsift.models.contents import Contents, Scale
 from gwsift.models.groups import Group
 from gwsift.models.migration import groups_from
-from gwsift.models.model import Model, Scale
 from gwsift.models.shapes import Shapes
 
 FORMAT = "gwsift model"
@@ -22,7 +22,7 @@ SHAPE_ARRAYS = ("frequencies", "amplitude", "phase", "weights")
 GROUP_ATTRIBUTES = ("sample_rate", "variances", "label", "rate", "count", "snr")
 
 
-def write_model(model: Model, path: Path) -> None:
+def write_model(model: Contents, path: Path) -> None:
     """Write beside ``path`` and then rename, so that no partial file is ever seen."""
     with TemporaryDirectory(dir=path.parent, prefix=".gwsift-") as folder:
         draft = Path(folder) / path.name
@@ -49,7 +49,7 @@ def write_model(model: Model, path: Path) -> None:
         draft.replace(path)
 
 
-def read_model(path: Path) -> Model:
+def read_model(path: Path) -> Contents:
     """Read a model, refusing by name a file that is corrupt, too new or too large."""
     try:
         with h5py.File(path) as file:
@@ -63,7 +63,7 @@ def read_model(path: Path) -> Model:
             if _size(path) > MAX_MODEL_BYTES:
                 raise GwsiftError(f"it unpacks to more than {MAX_MODEL_BYTES >> 20} MiB")
             scales = (file[f"scales/{index}"] for index in range(len(file.get("scales", ()))))
-            model = Model(
+            model = Contents(
                 file.attrs["kind"],
                 file.attrs["domain"],
                 tuple(Scale(_read(atoms), float(atoms.attrs["sample_rate"])) for atoms in scales),
@@ -80,7 +80,7 @@ def read_model(path: Path) -> Model:
         raise GwsiftError(f"the model {path} is corrupt or not a gwsift model: {cause}") from None
 
 
-def _from_version_1(model: Model) -> Model:
+def _from_version_1(model: Contents) -> Contents:
     """Version 1 had no groups. All that it did have stays as it is."""
     return replace(model, groups=groups_from(model.scales)) if model.domain == "whitened" else model
 

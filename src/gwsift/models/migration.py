@@ -2,19 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from gwsift.limits import MAX_GROUP_DURATION
+from gwsift.models.contents import Scale
 from gwsift.models.grouping import RATE, Examples, learn_groups
 from gwsift.models.groups import Group
 from gwsift.strain.gaps import taper
 from gwsift.strain.resample import resample
 from gwsift.strain.segment import moved
-
-if TYPE_CHECKING:
-    from gwsift.models.model import Scale
 
 # Atoms are shifted pieces of a few glitches, so those this alike share a group.
 LIKENESS = 0.8
@@ -22,7 +19,7 @@ LIKENESS = 0.8
 SHARE = 0.1
 
 
-def groups_from(scales: Sequence["Scale"]) -> tuple[Group, ...]:
+def groups_from(scales: Sequence[Scale]) -> tuple[Group, ...]:
     """Each scale's whitened atoms, taken as examples of glitches and learned from again."""
     groups = []
     for scale in scales:

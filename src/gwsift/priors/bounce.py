@@ -8,9 +8,11 @@ where, and at what frequencies, such waveforms differ from one another.
 import numpy as np
 from scipy import fft, linalg
 
-from gwsift.priors.bank import Bank, Nuisance, Scan, log_sum, real
+from gwsift.priors.bank import Bank
+from gwsift.priors.nuisance import Nuisance
+from gwsift.priors.scan import Scan, log_sum
 from gwsift.priors.waveforms import DRAWS, Waveforms, principal_axes, probabilities
-from gwsift.strain.segment import coefficients
+from gwsift.strain.segment import coefficients, real
 
 # The values below were set by leaving waveforms out of the supernova training set, at SNR 10 and
 # 20; the mismatch changes by under a tenth of itself when any one is halved or doubled.

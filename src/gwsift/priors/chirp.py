@@ -12,10 +12,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from gwsift.models.chirps import mismatches, unit_amplitudes
-from gwsift.priors.bank import Bank, Nuisance, Scan, log_sum, real
+from gwsift.priors.bank import Bank
 from gwsift.priors.departure import fit_departure
+from gwsift.priors.nuisance import Nuisance
 from gwsift.priors.reduced import Reduced
+from gwsift.priors.scan import Scan, log_sum
 from gwsift.priors.waveforms import DRAWS, Waveforms, probabilities
+from gwsift.strain.segment import real
 
 # The values below were set on simulated mergers from waveform families other than the bank's.
 # The atoms within this log odds of the best are bent to the data, but at least and at most so many.

@@ -5,9 +5,10 @@ from collections.abc import Callable, Iterator
 import numpy as np
 from scipy import ndimage
 
-from gwsift.priors.bank import log_sum, real
 from gwsift.priors.reduced import Reduced
+from gwsift.priors.scan import log_sum
 from gwsift.priors.waveforms import DRAWS, principal_axes, probabilities
+from gwsift.strain.segment import real
 
 # The values below were set on simulated precessing mergers.
 # The share of the signal's power that departs, with the prior probability of each.

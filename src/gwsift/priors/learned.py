@@ -14,8 +14,8 @@ from scipy import fft, linalg, signal
 from scipy.special import softmax
 
 from gwsift.models.groups import Group
-from gwsift.priors.bank import log_sum
 from gwsift.priors.part import Part, stacked, trimmed
+from gwsift.priors.scan import log_sum
 from gwsift.priors.tiles import BLIP_Q, FRAME, LEAST_VARIANCE, TRIM, with_detail
 from gwsift.strain.segment import Segment, Span, delays
 from gwsift.strain.tiles import Tiles

@@ -3,8 +3,9 @@
 import numpy as np
 from scipy import sparse
 
-from gwsift.priors.bank import Bank, Nuisance, real
-from gwsift.strain.segment import coefficients
+from gwsift.priors.bank import Bank
+from gwsift.priors.nuisance import Nuisance
+from gwsift.strain.segment import coefficients, real
 
 
 class Reduced:

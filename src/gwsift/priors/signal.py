@@ -9,10 +9,12 @@ import numpy as np
 from gwsift.errors import GwsiftError
 from gwsift.models.model import Model, shipped_names
 from gwsift.models.shapes import Shapes
-from gwsift.priors.bank import Bank, Nuisance, Scan, bank_for
+from gwsift.priors.bank import Bank, bank_for
 from gwsift.priors.bounce import MAX_SAMPLES, fit_bounce
 from gwsift.priors.chirp import fit_chirp
 from gwsift.priors.inspiral import inspirals
+from gwsift.priors.nuisance import Nuisance
+from gwsift.priors.scan import Scan
 from gwsift.priors.sliding import SlidingFit, as_shapes
 from gwsift.priors.waveforms import Waveforms
 from gwsift.strain.segment import Segment, Span, from_coefficients

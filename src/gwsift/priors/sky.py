@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gwsift.priors.bank import log_sum
+from gwsift.priors.scan import log_sum
 from gwsift.priors.waveforms import probabilities
 from gwsift.strain.detectors import Antennas, antennas
 

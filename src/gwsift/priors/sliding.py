@@ -5,7 +5,8 @@ from functools import lru_cache
 import numpy as np
 from scipy import fft, ndimage
 
-from gwsift.models.model import Model, Scale
+from gwsift.models.contents import Scale
+from gwsift.models.model import Model
 from gwsift.models.shapes import Shapes
 from gwsift.sparse import Dictionary
 from gwsift.strain.resample import resample

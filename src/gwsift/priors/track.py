@@ -12,13 +12,12 @@ import numpy as np
 from numpy.polynomial.legendre import legvander
 from scipy import fft
 
-from gwsift.priors.bank import real
 from gwsift.priors.inspiral import inspiral_through
 from gwsift.priors.part import Part, relevance, solve
 from gwsift.priors.ridge import Ridge, arch_through, follow
 from gwsift.priors.tiles import LEAST_VARIANCE
 from gwsift.strain.gaps import ramp
-from gwsift.strain.segment import Segment, turning
+from gwsift.strain.segment import Segment, real, turning
 from gwsift.strain.tiles import Tiles
 
 # Hz. An arch's loudest harmonic peaks below the first frequency, and all below the second.

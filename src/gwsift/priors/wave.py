@@ -8,7 +8,7 @@ direction, and a second polarisation of variance in proportion to s, which the f
 import numpy as np
 from scipy import fft, ndimage
 
-from gwsift.priors.bank import log_sum
+from gwsift.priors.scan import log_sum
 from gwsift.strain.detectors import RATIOS, Pair
 from gwsift.strain.frames import from_frames, to_frames
 from gwsift.strain.segment import Segment, Span, delays, from_coefficients

@@ -5,8 +5,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from scipy import fft
 
+from gwsift.models.contents import Scale
 from gwsift.models.groups import Group
-from gwsift.models.model import Model, Scale
+from gwsift.models.model import Model
 from gwsift.models.shapes import Shapes
 from gwsift.report.figures import AFTER, WIDTH
 from gwsift.strain.resample import resample

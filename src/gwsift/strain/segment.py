@@ -29,6 +29,11 @@ def from_coefficients(spectrum: np.ndarray, size: int) -> np.ndarray:
     return fft.irfft(spectrum, size) * (size / 2) ** 0.5
 
 
+def real(spectra: np.ndarray) -> np.ndarray:
+    """Complex rows as real ones of twice the length, whose dot product is ``Re(a · conj(b))``."""
+    return np.ascontiguousarray(spectra).view(spectra.real.dtype)
+
+
 def turning(turns: np.ndarray) -> np.ndarray:
     """exp(2πi · turns), in single precision."""
     angles = (turns - np.rint(turns)).astype(np.float32) * np.float32(2 * np.pi)

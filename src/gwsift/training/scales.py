@@ -9,7 +9,7 @@ from scipy import fft
 
 from gwsift.errors import GwsiftError
 from gwsift.limits import MAX_TRAINED_ATOMS, MAX_TRAINED_LENGTH
-from gwsift.models.model import Scale
+from gwsift.models.contents import Scale
 from gwsift.sparse import learn
 from gwsift.strain.gaps import ramp
 

@@ -11,8 +11,8 @@ from gwsift.errors import GwsiftError
 from gwsift.models.alignment import SHAPE_RATE, align, are_chirps, as_shapes, hearing
 from gwsift.models.model import Model
 from gwsift.models.shapes import Shapes
-from gwsift.priors.bank import real
 from gwsift.strain.resample import resample
+from gwsift.strain.segment import real
 
 # Each waveform is learned at these speeds too: a slightly lighter or heavier source.
 SPEEDS = (0.96, 1.0, 1.04)

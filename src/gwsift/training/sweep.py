@@ -10,7 +10,7 @@ import numpy as np
 
 from gwsift.errors import GwsiftError
 from gwsift.limits import MAX_SAMPLE_RATE, MAX_SWEEP
-from gwsift.models.model import Scale
+from gwsift.models.contents import Scale
 from gwsift.sparse import mismatch
 from gwsift.training.scales import Plan, Variation, at_rate, learn_scale
 

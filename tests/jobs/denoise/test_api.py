@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 import gwsift
 from gwsift import GwsiftError
 from gwsift.jobs import denoise
-from gwsift.models.model import Scale
+from gwsift.models.contents import Scale
 from gwsift.strain import simulate
 from gwsift.strain.triggers import Triggers
 
