@@ -63,6 +63,8 @@ class Mask:
         """The GPS spans that fail any of these tests, of those that the mask holds."""
         usual = (bits for name, bits in _USUAL_BITS.items() if re.search(name + "$", self.channel))
         bits = {name: bit for bit, name in enumerate(self.bits)} or next(usual, {})
+        if not (self.bits or self.kind or (self.words > 0b11).any()):
+            tests = tuple(set(tests) - set(INJECTED))  # It uses none but its two lowest bits.
         wanted = sum(1 << bits[test] for test in tests if test in bits)
         spans = self.t0 + runs(self.words & wanted != wanted) / self.rate
         return [(start, end) for start, end in spans.tolist()]

@@ -208,7 +208,7 @@ def test_gw150914_agrees_with_numerical_relativity(data_dir):
     white = fitted.whitener.whiten(np.pad(relativity, (0, fitted.size - len(relativity))))
     overlaps = np.fft.irfft(np.fft.rfft(fitted.samples) * np.fft.rfft(white).conj())
     # At SNR 19, noise in a fit's dozen degrees of freedom costs 0.017 ± 0.007.
-    assert overlaps.max() / np.linalg.norm(white) / result.snr > 0.975
+    assert overlaps.max() / np.linalg.norm(white) / result.snr > 0.98
 
 
 def test_the_real_blip_before_gw170814_is_a_glitch_and_the_merger_is_not(data_dir):
