@@ -70,5 +70,6 @@ def test_draws_spread_as_far_as_the_fit_errs(family, signal):
         draws = fit.draws()[0]
         errors.append(error(fit, signal) ** 2)
         spreads.append(draws.var(axis=0).sum())
-    # Six errors of about five degrees of freedom each give their mean to 25%.
-    assert 0.6 < np.sqrt(np.mean(spreads) / np.mean(errors)) < 1.7
+    # Six errors of about five degrees of freedom each give their mean to 25%. The draws also
+    # allow for precession, which this merger lacks.
+    assert 0.6 < np.sqrt(np.mean(spreads) / np.mean(errors)) < 1.9

@@ -118,7 +118,8 @@ def test_a_model_of_chirps_does_not_touch_a_merger(chirp_model, snr, masses):
         gwsift.clean(samples, sample_rate=RATE, model=m) for m in (None, chirp_model)
     )
     assert np.array_equal(with_model.cleaned.value, samples)
-    assert list(with_model.transients["log_odds"]) == list(plain.transients["log_odds"]) != []
+    assert len(plain.transients)
+    np.testing.assert_array_equal(with_model.transients["log_odds"], plain.transients["log_odds"])
 
 
 @pytest.mark.parametrize("signals", [[], [16]])

@@ -173,7 +173,10 @@ def _is_whole(rival: Account, place: Place) -> bool:
     """Whether a credible signal leaves nothing loud, so that no glitch can lie on it."""
     left = [loud_tiles(fit.residual, LOUD, place.span) for fit in rival.fits.values()]
     left += [p.tiles for parts in rival.parts.values() for p in parts if p.overlaps(place.span)]
-    return rival.signals[-1].log_odds > THRESHOLD and Tiles.joined(left).loudest() < LOUD
+    signal = rival.signals[-1]
+    return (
+        signal.log_odds > THRESHOLD and not signal.absorbs and Tiles.joined(left).loudest() < LOUD
+    )
 
 
 def _judged(scene: Scene) -> tuple[bool, float]:

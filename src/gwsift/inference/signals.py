@@ -36,6 +36,8 @@ CONVECTING = 0.17
 RIGID = -1.0
 # A fit this many times as loud as its template has run away where a glitch hides it.
 RUNAWAY = 2.0
+# Above the first chirp mass, nine mergers in ten depart by less than this share of their power.
+COARSE, ABSORBS = 12.0, 0.1
 # The fewest complex degrees of freedom that departures have.
 FREEDOM = 4.0
 
@@ -79,6 +81,13 @@ class Signal:
     def snr(self) -> float:
         """In the detector where it is loudest."""
         return max(waveform.snr for waveform in self.waveforms.values())
+
+    @property
+    def absorbs(self) -> bool:
+        """Whether its departures hold so much that they may have taken a glitch in."""
+        estimate = next(iter(self.estimates.values()))
+        coarse = (self.chirp_mass or np.inf) < COARSE  # There they fill the bank's gaps.
+        return not coarse and _departure(estimate) * _width(estimate.look) > ABSORBS
 
     def leftover(self, detector: str, tiles: Tiles) -> np.ndarray:
         """The squared SNR that it may have in each tile beyond its fit.

@@ -17,6 +17,7 @@ from gwsift.jobs.check import SIGNIFICANCE, p_value
 from gwsift.jobs.findings import Transient, Verdict
 from gwsift.jobs.ledger import Ledger
 from gwsift.jobs.review import Review, Trace
+from gwsift.jobs.rows import NAMED_SIGNAL
 from gwsift.priors.inspiral import time_to_merger
 from gwsift.strain.gaps import ramp
 from gwsift.strain.resample import resample
@@ -34,6 +35,8 @@ BESIDE = 1.0
 # A glitch affects a signal if it moves a parameter by this many standard deviations, or if its
 # subtraction's error may move one by the second number.
 MOVED, UNCERTAIN = 1.0, 0.25
+# The log odds of a glitch on the signal that are too few to subtract it, but worth a word.
+HINT = 1.0
 # Within a train of arches, two in so many seconds on either side, another is likely. So this
 # p-value is enough to suspect one.
 AROUND, IN_TRAIN = 20.0, 0.05
@@ -74,6 +77,9 @@ def review(
             f"a glitch hides {found.hidden:.1%} of the signal; subtracting it moves the fit by "
             f"{shift:.1f} σ, give or take {found.uncertainty:.1f} σ"
         )
+    for row in rows:
+        if row.reason == NAMED_SIGNAL and abs(row.time - gps) < SAME_EVENT and row.log_odds > HINT:
+            findings.append(f"a glitch may lie on the signal, with log odds of {row.log_odds:.1f}")
     in_train = found.residual_frequency < _top(arches)
     if found.p_value < (IN_TRAIN if in_train else SIGNIFICANCE):
         findings.append(

@@ -151,6 +151,11 @@ def test_a_bare_time_tips_the_odds_for_a_faint_tomte(scene):
     assert scene.clean(strain, glitches=[16])["L1"].glitch_model.value.any()
 
 
+@rests_on("inference.signals.ABSORBS", 1)
+def test_a_glitch_that_a_merger_could_absorb_is_looked_for(scene):
+    assert not stays(scene, scene.noise(4) + scene.merger(snr=18) + scene.blip(16, 14, 200))
+
+
 @rests_on("jobs.ledger.Ledger._lonely", lambda _: [])
 def test_mergers_make_no_train_in_which_a_faint_tile_would_go(short):
     mergers = short.merger(4, 40, (40, 35)) + short.merger(7, 40, (40, 35))

@@ -40,10 +40,14 @@ def test_a_glitch_far_above_louder_noise_goes(scene):
 @pytest.mark.parametrize("shape", [(400, 15, 40, 3.0), (100, 80, 80, 9.0)], ids=["arch", "line"])
 def test_a_merger_survives_a_loud_track(scene, shape, signals):
     merger, track = scene.merger(snr=30), scene.arch(*shape)
-    wanted = scene.noise(4) + merger
-    result = scene.clean(wanted + track, signals=signals)
-    assert scene.error(result, wanted) < shape[0] / 6
-    assert abs(scene.share_lost(result, wanted, merger)) < 0.1
+    lost = []
+    for seed in (4, 5):
+        wanted = scene.noise(seed) + merger
+        result = scene.clean(wanted + track, signals=signals)
+        assert scene.error(result, wanted) < shape[0] / 6
+        lost.append(abs(scene.share_lost(result, wanted, merger)))
+    # The arch covers the inspiral, so what the fit gives back there scatters with the noise.
+    assert np.mean(lost) < 0.08
 
 
 def test_a_scene_past_the_bound_on_work_is_flagged_and_left(scene, monkeypatch):
