@@ -10,7 +10,7 @@ import numpy as np
 from gwsift.inference.account import GLITCH_RATE, NAMED_HERE, Account, Cluster, loudness
 from gwsift.inference.crossings import with_inspirals
 from gwsift.inference.growth import exhausted
-from gwsift.inference.invariants import ECHO, is_echo, sparing_signals
+from gwsift.inference.invariants import ECHO, HIDDEN_CHANCE, is_echo, sparing_signals
 from gwsift.inference.misfit import (
     TRUSTED,
     in_louder_noise,
@@ -151,6 +151,7 @@ def weigh(account: Account, place: Place) -> tuple[Account, float]:
         alone = rivals.alone(least - THRESHOLD)
     if doubted:
         alone = [one for one in alone if is_credible(one) or not suspect]
+        alone = [with_doubt(one) if _is_hidden(one) else one for one in alone]
         if suspect and len(account.fits) > 1:
             alone.append(as_wave(account, suspect))
         # A second fit of the glitch may simply be better, with no need of its signal.
@@ -167,6 +168,11 @@ def weigh(account: Account, place: Place) -> tuple[Account, float]:
     if rival.log_weight - stays.log_weight > account.scene.priors.threshold:
         return rivals.retracked(rival), rival.log_weight - stays.log_weight
     return rivals.retracked(stays), max(account.log_weight, rival.log_weight) - stays.log_weight
+
+
+def _is_hidden(rival: Account) -> bool:
+    """Whether a rival's signal lies mostly under a louder glitch, which was weighed before."""
+    return max(rival.signals[-1].hidden.values()) > HIDDEN_CHANCE
 
 
 def _is_whole(rival: Account, place: Place) -> bool:

@@ -95,7 +95,7 @@ class Whitener:
         """Whiten recorded strain: its ``stretches``, by default all but gaps and gates."""
         white, reach = np.zeros(len(samples)), len(self._taps) // 2
         for start, stop in good_stretches(samples) if stretches is None else stretches:
-            if stop - start > 2 * EDGE * self.sample_rate:
+            if stop - start > min(2 * EDGE * self.sample_rate, len(samples) - 1):
                 continued = self.continued(samples[start:stop], reach)
                 # In pieces that the processor's cache holds.
                 size = fft.next_fast_len(min(PIECE * reach, len(continued)), real=True)

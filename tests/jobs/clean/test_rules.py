@@ -1,5 +1,6 @@
 """One scene for each rule of the decision, which goes wrong without that rule."""
 
+from dataclasses import replace
 from functools import wraps
 from unittest import mock
 
@@ -11,6 +12,7 @@ from gwsift.inference import decide
 from gwsift.inference.account import Account
 from gwsift.inference.scenes import Scene, Search
 from gwsift.inference.signals import Sighting
+from gwsift.jobs.clean import clean_with
 from gwsift.jobs.sift import block_of, priors_of
 from gwsift.strain.gaps import ramp
 from gwsift.strain.series import Strain
@@ -149,6 +151,16 @@ def test_a_bare_time_tips_the_odds_for_a_faint_tomte(scene):
     strain = {"L1": scene.noise(4) + scene.blip(16, 8, 40, 4), "H1": scene.noise(54)}
     assert not scene.clean(strain)["L1"].glitch_model.value.any()
     assert scene.clean(strain, glitches=[16])["L1"].glitch_model.value.any()
+
+
+@rests_on("inference.decide._is_hidden", lambda _: False)
+def test_the_detail_of_a_very_loud_glitch_is_no_merger_inside_it(data_dir):
+    """A real burst of SNR 2300, which the groups of koi fish have not learned from."""
+    shipped = gwsift.Model.load("glitch")
+    koi = replace(shipped, groups=tuple(one for one in shipped.groups if one.label == "Koi_Fish"))
+    strain = gwsift.read(data_dir / "events/GW191204_171526.hdf5")["H1"].load()
+    result = clean_with({"H1": strain}, gwsift.Settings(base=koi))["H1"]
+    assert list(result.transients["verdict"]) == ["subtracted"]
 
 
 @rests_on("inference.signals.ABSORBS", 1)

@@ -233,3 +233,10 @@ def test_the_band_of_a_light_precessing_merger_allows_for_what_no_fit_can_see(sc
     white = simulate.exactly_whitened(truth, scene.rate, scene.asd)
     loud = abs(white) > 0.1 * abs(white).max()
     assert 0.9 < np.mean(((lower <= white) & (white <= upper))[loud]) < 0.99
+
+
+@pytest.mark.parametrize("seconds", [0.25, 0.5])
+def test_with_a_spectrum_a_quarter_of_a_second_will_do(make_scene, seconds):
+    scene = make_scene(4096, seconds)
+    truth = scene.supernova(seconds / 2)
+    assert scene.mismatch(scene.denoise(truth, "supernova"), truth) < 0.1
