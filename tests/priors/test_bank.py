@@ -48,7 +48,20 @@ def test_a_scan_finds_an_atom_at_its_time_phase_and_snr(row, time, phase):
     assert scan.best[0] == row
     assert scan.peak_time == pytest.approx(time, abs=1e-3)
     assert scan.peak_snr == pytest.approx(20, rel=0.02)
-    assert np.linalg.norm(MERGERS.best_waveform(scan) - signal) < 3
+    best = atom(MERGERS, scan.row, scan.peak_time, scan.peak_amplitude)
+    assert np.linalg.norm(best - signal) < 3
+
+
+WHOLE = bank_of("harmonics", 1)
+
+
+@given(st.integers(0, len(WHOLE.shapes) - 1), st.integers(0, 2**32))
+def test_a_quick_scan_finds_nearly_what_a_whole_one_does(row, seed):
+    data = atom(WHOLE, row, 1.5, 15) + np.random.default_rng(seed).normal(size=SIZE)
+    quick, whole = (WHOLE.scan(data, (1.45, 1.55), quick=way) for way in (True, False))
+    assert len(quick.rows) < len(whole.rows) / 2
+    assert quick.weights.sum() == pytest.approx(1)
+    assert quick.peak_snr > 0.95 * whole.peak_snr
 
 
 def test_a_fixed_phase_keeps_only_its_sign():

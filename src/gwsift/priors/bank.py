@@ -11,7 +11,7 @@ from gwsift.models.shapes import Shapes
 from gwsift.priors.leaders import LIKENESS, leaders_of
 from gwsift.priors.nuisance import Nuisance, visible_shares
 from gwsift.priors.scan import Scan
-from gwsift.strain.segment import coefficients, delays, from_coefficients, real
+from gwsift.strain.segment import coefficients, delays, real
 from gwsift.strain.whiten import Whitener
 
 # A scan stops at the frequency below which the atoms keep this share of their whitened power on
@@ -148,11 +148,6 @@ class Bank:
         return float(
             self._norms(np.array([row]))[0, 0] * self.response.max() * np.sqrt(self.sample_rate)
         )
-
-    def best_waveform(self, scan: Scan) -> np.ndarray:
-        """The whitened samples of a scan's best atom, at its best time, amplitude and phase."""
-        atom = self.atoms(np.array([scan.row]), scan.peak_time)[0] * self.gain[: self.reach]
-        return from_coefficients(scan.peak_amplitude * atom, self.size)
 
     def _norms(self, rows: np.ndarray) -> np.ndarray:
         """Those of some whitened spectra, as a column."""
