@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 from gwsift.cli import options
-from gwsift.cli.inputs import by_detector, read_spectra, read_strain
+from gwsift.cli.inputs import read_spectra, read_strain, spectrum_files
 from gwsift.cli.terminal import console, progress_bar
 from gwsift.errors import GwsiftError
 
@@ -112,7 +112,7 @@ def input_files(
     sources: "Mapping[str, Recording]", asd: list[str] | None, psd: list[str] | None, *others: Any
 ) -> list[Path]:
     """Every file that a run reads, and so must not overwrite."""
-    spectra = by_detector([*(asd or []), *(psd or [])], sources).values()
+    spectra = spectrum_files(asd, psd, sources)
     strain = [path for source in sources.values() for path in source.paths]
     return [*strain, *spectra, *(Path(other) for other in others if other)]
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from gwsift.inference.account import GAP, Account, loudness
+from gwsift.inference.arrival import peak_time
 from gwsift.inference.places import Place
 from gwsift.inference.rivals import DOUBT
 from gwsift.inference.scenes import COMPANIONS, THRESHOLD, Scene, in_noise
@@ -23,7 +24,7 @@ def is_credible(rival: Account) -> bool:
     """Whether a rival's signal may be more than noise, or than what a glitch's fit has missed."""
     signal = rival.signals[-1]
     name, waveform = max(signal.waveforms.items(), key=lambda item: item[1].snr)
-    time = waveform.times[abs(waveform.samples).argmax()]
+    time = peak_time(waveform)
     over = [p for p in rival.parts[name] if not p.wave and p.overlaps((time - GAP, time + GAP))]
     if signal.snr**2 < DETAIL * max(map(loudness, over), default=0) ** 2:
         sideband = signal.kind == "inspiral" and max(over, key=loudness).long

@@ -8,7 +8,7 @@ from itertools import combinations
 import numpy as np
 from scipy import fft, ndimage
 
-from gwsift.inference.block import RATE
+from gwsift.inference.block import working_rate
 from gwsift.priors.blobs import FAINT, Blobs, Pixels
 from gwsift.priors.sky import Products
 from gwsift.priors.wave import sensitivity
@@ -47,7 +47,7 @@ class Network:
     def of(cls, data: Mapping[str, Segment], start: float, duration: float) -> "Network":
         data = {name: one.around(start + duration / 2, duration) for name, one in data.items()}
         highest = max(one.whitener.band[1] for one in data.values())
-        rate = min(2 ** int(np.ceil(np.log2(2 * highest))), RATE)
+        rate = working_rate(2 * highest)
         spectra = np.zeros((len(data), round(duration * rate) // 2), np.complex64)
         for row, one in zip(spectra, data.values(), strict=True):
             row[:] = moved(one.spectrum * delays(one.start - start, one.frequencies), 0, len(row))

@@ -137,10 +137,7 @@ class Scene:
             shared = np.clip(block.searched, *span)
             if np.diff(shared).any():
                 searched[name] = tuple(shared[np.diff(shared).argmax()].tolist())
-                power = np.minimum(block.level.over(span), HOPELESS)
-                data[name] = in_noise(
-                    block.data.over(span, CONTEXT), block.level.frequencies, power
-                )
+                data[name] = in_its_noise(block, block.data.over(span, CONTEXT), span)
                 if not searches[name].triggers.within(span).snr.size:
                     continue
                 near = data[name].over(span, 0.75)
@@ -203,6 +200,11 @@ def in_noise(data: Segment, frequencies: np.ndarray, power: np.ndarray) -> Segme
     if power.max() == 1:
         return data
     return data.in_noise_of(data.whitener.louder(frequencies, np.sqrt(power)))
+
+
+def in_its_noise(block: Block, data: Segment, span: Span) -> Segment:
+    """Some of a block's data, whitened for the level of its noise in a span."""
+    return in_noise(data, block.level.frequencies, np.minimum(block.level.over(span), HOPELESS))
 
 
 @dataclass(frozen=True)

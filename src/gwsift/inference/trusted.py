@@ -3,10 +3,8 @@
 import numpy as np
 
 from gwsift.inference.block import Block
-from gwsift.inference.scenes import in_noise
-from gwsift.priors.louder_noise import HOPELESS
 from gwsift.strain.gaps import ramp
-from gwsift.strain.segment import Segment, Span
+from gwsift.strain.segment import Segment
 
 # Seconds over which the data fade in from where they are not searched.
 FADE = 0.05
@@ -22,8 +20,3 @@ def searched_only(block: Block, data: Segment) -> Segment:
         times = data.start + np.arange(first, stop) / data.rate
         samples[first:stop] *= ramp(np.maximum(start - times, times - end) / FADE + 0.5)
     return data.holding(samples)
-
-
-def in_its_noise(block: Block, data: Segment, span: Span) -> Segment:
-    """Some of a block's data, whitened for the level of its noise in a span."""
-    return in_noise(data, block.level.frequencies, np.minimum(block.level.over(span), HOPELESS))

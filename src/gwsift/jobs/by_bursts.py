@@ -10,8 +10,8 @@ from gwsift.inference.arrival import peak_time
 from gwsift.inference.block import Block
 from gwsift.inference.burst import Burst, fit_burst
 from gwsift.inference.network import Network
-from gwsift.inference.scenes import REACH, Search, merged
-from gwsift.inference.trusted import in_its_noise, searched_only
+from gwsift.inference.scenes import REACH, Search, in_its_noise, merged
+from gwsift.inference.trusted import searched_only
 from gwsift.jobs.recovery import ENVELOPE, SHAPELESS, Candidate, Verdict
 from gwsift.jobs.wanted import Wanted
 from gwsift.priors.envelopes import TAIL

@@ -10,8 +10,8 @@ from gwsift.inference.block import Block
 from gwsift.inference.closer import closer_look
 from gwsift.inference.decide import Decision
 from gwsift.inference.joint import as_one_wave
+from gwsift.inference.scenes import in_its_noise
 from gwsift.inference.signals import RUNAWAY, Sighting, Signal, View
-from gwsift.inference.trusted import in_its_noise
 from gwsift.jobs.recovery import TEMPLATE, Candidate, Verdict
 from gwsift.jobs.wanted import WINDOW, Wanted
 from gwsift.priors.signal import Estimate, Family

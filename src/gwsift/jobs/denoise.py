@@ -154,19 +154,14 @@ def _check(
     if len(sources) > 1:
         sites(list(sources))
     for name, source in sources.items():
-        duration, (asd, band) = (
-            source.size / source.sample_rate,
-            (noises[name].asd, noises[name].band),
-        )
+        duration, asd = source.size / source.sample_rate, noises[name].asd
         if duration < (least := MIN_KNOWN_NOISE_DURATION if asd else MIN_DURATION):
-            whose, hint = (
-                f"{name}'s" if len(sources) > 1 else "the",
-                "" if asd else ", or the noise's asd",
-            )
+            whose = f"{name}'s" if len(sources) > 1 else "the"
+            hint = "" if asd else ", or the noise's asd"
             raise GwsiftError(
                 f"{whose} strain lasts {duration:g} s; it needs {least:g} s or more{hint}"
             )
-        common_band(source.sample_rate, band)
+        common_band(source.sample_rate, noises[name].band)
     if not 0.001 <= window <= MAX_WINDOW:
         raise GwsiftError(f"window must be 0.001 to {MAX_WINDOW:g} seconds, not {window}")
     if not 0 < false_alarm <= 1:

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure, SubFigure
 from scipy import fft
 
 from gwsift.inference.arrival import Arrival
-from gwsift.jobs.recovery import Candidate, Recovery
+from gwsift.jobs.recovery import TEMPLATE, Candidate, Recovery
 from gwsift.report.figures import AFTER, BEFORE, MODEL, STYLE, WIDTH, draw_scan
 from gwsift.strain.gaps import ramp
 from gwsift.strain.segment import Segment, Span
@@ -46,7 +46,7 @@ def plot_waveform(*recoveries: Recovery) -> Figure:
 def _draw_signal(figure: SubFigure, signal: Candidate) -> None:
     loudest = signal.arrival
     first, last = np.subtract(loudest.body(0.01), loudest.time)
-    first = max(first, -LONGEST_VIEW) if signal.prior == "template" else first
+    first = max(first, -LONGEST_VIEW) if signal.prior == TEMPLATE else first
     margin, delays = max(0.2 * (last - first), 0.02), signal.delays
     view = first - margin + min(delays.values()), last + margin + max(delays.values())
     power = np.cumsum(abs(loudest.whitened.spectrum) ** 2)
